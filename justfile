@@ -1,0 +1,29 @@
+# Run these through ./dev, which installs what they need.
+set positional-arguments
+set shell := ["bash", "-euo", "pipefail", "-c"]
+
+import? 'e2e/lab.just'
+
+[private]
+default:
+    @just --list --unsorted --list-heading $'Usage: ./dev RECIPE\n'
+
+# Install .venv and the tools, and nothing more
+setup:
+    @compliance-operator version
+
+# Lint, types, layers, unit tests, and controller tests against a real API server
+test *ARGS: lint
+    pytest -m 'not slow' --numprocesses 2 --dist loadscope "$@"
+
+# ruff, strict mypy and import-linter
+lint:
+    ruff check .
+    ruff format --check .
+    mypy
+    lint-imports
+
+# Run a program with .venv and the tools on PATH
+[no-cd, no-exit-message]
+run *ARGS:
+    @"$@"

@@ -1,0 +1,3 @@
+"""CIS and DISA STIG scans of Kubernetes."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Checks, verdicts, scanners and reports. Pure: no asyncio and no Kubernetes client."""

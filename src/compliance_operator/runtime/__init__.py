@@ -1,0 +1,1 @@
+"""What any controller needs: client, informer, workqueue, leader election, supervision."""

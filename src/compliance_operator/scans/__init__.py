@@ -1,0 +1,1 @@
+"""The scan controller: gather what is there, decide in pure functions, apply."""
