@@ -1,0 +1,3 @@
+from compliance_operator.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,89 @@
+"""Our CustomResourceDefinitions: their names, printer columns and CEL rules."""
+
+from functools import partial
+
+from compliance_operator.api.exception import ComplianceException
+from compliance_operator.api.names import GROUP, VERSION
+from compliance_operator.api.results import ComplianceRuleSet, ComplianceScanNodeResult, ComplianceScanResult
+from compliance_operator.api.scan import ComplianceScan
+from compliance_operator.api.schema import AGE, Column, CustomResource
+from compliance_operator.core.records import SCHEMA_VERSION
+
+_ours = partial(CustomResource, group=GROUP, version=VERSION)
+_IMMUTABLE = {"rule": "self == oldSelf", "message": "a stored result cannot be changed"}
+
+CUSTOM_RESOURCES = [
+    _ours(
+        ComplianceScan,
+        short_names=["cscan"],
+        categories=["compliance"],
+        columns=[
+            Column("Scanner", "string", ".spec.scanner"),
+            Column("Phase", "string", ".status.phase"),
+            Column("Progress", "string", ".status.progress"),
+            Column("Result", "string", ".status.lastScanResult"),
+            Column("LastScan", "date", ".status.lastScanTime"),
+            AGE,
+            Column("ScanID", "string", ".status.lastScanID", wide=True),
+            Column("Benchmark", "string", ".status.scanHistory[0].benchmark", wide=True),
+            Column("Pass", "integer", ".status.scanHistory[0].summary.pass", wide=True),
+            Column("Fail", "integer", ".status.scanHistory[0].summary.fail", wide=True),
+            Column("Warn", "integer", ".status.scanHistory[0].summary.warn", wide=True),
+            Column("Next", "string", ".status.nextScheduleTime", wide=True),
+        ],
+    ),
+    _ours(
+        ComplianceScanResult,
+        short_names=["csres"],
+        categories=["compliance"],
+        written_by_users=False,
+        spec_defaults={"schemaVersion": SCHEMA_VERSION},
+        spec_rules=[_IMMUTABLE | {"rule": "!has(oldSelf.scanEndTime) || self == oldSelf"}],
+        columns=[
+            Column("ScanName", "string", ".spec.scanName"),
+            Column("ScanID", "string", ".spec.scanID"),
+            Column("Result", "string", ".spec.result"),
+            Column("Pass", "integer", ".spec.summary.pass"),
+            Column("Fail", "integer", ".spec.summary.fail"),
+            Column("Total", "integer", ".spec.summary.total"),
+            AGE,
+        ],
+    ),
+    _ours(
+        ComplianceScanNodeResult,
+        short_names=["csnsr"],
+        written_by_users=False,
+        spec_rules=[_IMMUTABLE],
+        columns=[
+            Column("ScanName", "string", ".spec.scanName"),
+            Column("Node", "string", ".spec.nodeName"),
+            Column("Pass", "integer", ".spec.passCount"),
+            Column("Fail", "integer", ".spec.summary.fail"),
+            Column("Warn", "integer", ".spec.summary.warn"),
+            Column("Error", "integer", ".spec.summary.error"),
+            AGE,
+        ],
+    ),
+    _ours(
+        ComplianceRuleSet,
+        short_names=["csrules"],
+        written_by_users=False,
+        spec_rules=[_IMMUTABLE],
+        columns=[Column("Scanner", "string", ".spec.scanner"), Column("Benchmark", "string", ".spec.benchmark"), AGE],
+    ),
+    _ours(
+        ComplianceException,
+        short_names=["cexc"],
+        categories=["compliance"],
+        columns=[
+            Column("Type", "string", ".spec.type"),
+            Column("Benchmark", "string", ".spec.benchmark"),
+            Column("Phase", "string", ".status.phase"),
+            Column("Owner", "string", ".spec.owner"),
+            Column("Expires", "string", ".spec.expires"),
+            AGE,
+            Column("Checks", "string", ".spec.checkIDs", wide=True),
+            Column("Excused", "integer", ".status.excused", wide=True),
+        ],
+    ),
+]

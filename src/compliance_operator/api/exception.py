@@ -1,0 +1,26 @@
+"""ComplianceException: a waiver or an attestation."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from compliance_operator.api.meta import ObjectMeta
+from compliance_operator.core.exceptions import ExceptionTerms
+from compliance_operator.core.model import Model
+
+
+class ExceptionStatus(Model):
+    """Whether the exception has any effect."""
+
+    phase: Literal["Active", "Expired", "Unused"] | None = Field(
+        None, description="Active if it excused a check in some scan's latest run, Unused if not, or Expired."
+    )
+    excused: int = Field(0, description="How many checks it excused in the scans' latest runs.")
+
+
+class ComplianceException(Model):
+    """Excuses checks until a date. They still run and keep their status, but do not count against the verdict."""
+
+    metadata: ObjectMeta
+    spec: ExceptionTerms
+    status: ExceptionStatus = ExceptionStatus()

@@ -1,0 +1,60 @@
+"""Labels, annotations, and the names of a run's objects. Names derive from the plan, so a step can repeat."""
+
+import hashlib
+import re
+import secrets
+from datetime import UTC, datetime
+
+GROUP = "compliance.openfuyao.cn"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+SCAN_ID = f"{GROUP}/scan-id"
+SCAN_NAME = f"{GROUP}/scan-name"  # a label, cut to fit; on Jobs also an annotation with the whole name
+SCAN_UID = f"{GROUP}/scan-uid"  # tells a scan from an earlier one of the same name
+SCANNER = f"{GROUP}/scanner"
+NODE = f"{GROUP}/node"  # as SCAN_NAME
+TRIGGER = f"{GROUP}/trigger"
+FINALIZER = f"{GROUP}/scan-cleanup"
+
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?")
+
+
+def new_scan_id(now: datetime) -> str:
+    return f"{now.astimezone(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def label_value(name: str) -> str:
+    """The name itself where it is a valid label value, or else its start and a hash."""
+    return name if _LABEL_VALUE.fullmatch(name) else f"{_stem(name, 50)}-{_hash(name)}"
+
+
+def result_name(scan_name: str, scan_id: str) -> str:
+    return f"{_fitted(scan_name)}-{scan_id}"
+
+
+def node_result_name(scan_name: str, scan_id: str, node_name: str) -> str:
+    return f"{result_name(scan_name, scan_id)}-{_hash(scan_name, node_name)}"
+
+
+def job_name(scan_name: str, scan_id: str, node_name: str, attempt: int) -> str:
+    """At most 63 characters, because the Job controller puts it in a label."""
+    name = f"{_stem(scan_name, 20)}-{scan_id}-{_hash(scan_name, node_name)}"
+    return name if attempt == 1 else f"{name}-{attempt}"
+
+
+def run_selector(scan_uid: str, scan_id: str) -> str:
+    """Selects the results, Jobs and pods of one run."""
+    return f"{SCAN_UID}={scan_uid},{SCAN_ID}={scan_id}"
+
+
+def _fitted(scan_name: str) -> str:
+    return scan_name if len(scan_name) <= 200 else f"{_stem(scan_name, 180)}-{_hash(scan_name)}"
+
+
+def _stem(name: str, length: int) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name)[:length].strip("-")
+
+
+def _hash(*names: str) -> str:
+    return hashlib.sha256("/".join(names).encode()).hexdigest()[:12]

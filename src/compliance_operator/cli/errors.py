@@ -1,0 +1,2 @@
+class CommandError(Exception):
+    """Ends a command with exit code 2 and this message, on one line."""

@@ -1,0 +1,64 @@
+"""Choose a command, and import only that one: `report` shares the manager's memory limit.
+
+A command is a module with `add_arguments(parser)` and `run(arguments) -> int`. Its docstring is its help.
+"""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+from compliance_operator.cli.errors import CommandError
+
+COMMANDS = {
+    "manager": "run the scan controller (the default)",
+    "scan": "start a run, show its progress and wait for it",
+    "report": "write the report of a run",
+    "history": "list a scan's runs",
+    "diff": "show what changed between two runs",
+    "attest": "draft attestations for the open manual checks",
+    "export": "write a run and its evidence as one archive",
+    "verify": "check an archive's signature, with no cluster",
+    "convert": "make a report from saved output or an archive, with no cluster",
+    "certificates": "run or inspect the KdcCertificate controller",
+    "signing-key": "create the signing key if there is none (a Helm hook)",
+    "release-finalizers": "let scans be deleted without the operator (a Helm hook)",
+    "version": "print the version",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "manager")
+    return _run("compliance-operator", words)
+
+
+def kubectl_plugin() -> int:
+    """`kubectl compliance` has no default command: nobody means to start a controller with it."""
+    return _run("kubectl compliance", sys.argv[1:] or ["--help"])
+
+
+def _run(program: str, words: list[str]) -> int:
+    if words == ["--version"]:
+        words = ["version"]
+    parser = argparse.ArgumentParser(prog=program, description="CIS and DISA STIG scans of Kubernetes.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+        if name == words[0]:
+            module = importlib.import_module(f"compliance_operator.cli.{name.replace('-', '_')}")
+            command.description = module.__doc__
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run(arguments))
+    except CommandError as error:
+        print(f"{program}: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE

@@ -1,0 +1,24 @@
+"""The one function that decides whether anything is compliant."""
+
+from enum import StrEnum
+
+from compliance_operator.core.checks import Summary
+
+
+class Verdict(StrEnum):
+    COMPLIANT = "Compliant"
+    NON_COMPLIANT = "NonCompliant"
+    ERROR = "Error"
+
+
+def verdict(summary: Summary, *, excused: int = 0, complete: bool = True) -> Verdict:
+    """Judge a node or a run.
+
+    `excused` counts the FAIL, WARN and NOT_CHECKED checks that an exception covers. `complete` is false
+    when something that had to be scanned was not.
+    """
+    if not complete or not summary.evaluated or summary.error:
+        return Verdict.ERROR
+    if summary.fail + summary.warn + summary.not_checked > excused:
+        return Verdict.NON_COMPLIANT
+    return Verdict.COMPLIANT
