@@ -1,0 +1,166 @@
+"""The Kubernetes verbs, on plain JSON. Every failure is an ApiError."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from compliance_operator import __version__
+from compliance_operator.runtime.credentials import Credentials
+from compliance_operator.runtime.resources import Json, Resource
+from compliance_operator.runtime.transport import ApiError, Transport
+
+REQUEST_SECONDS = 30
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+# Long enough for the server to end a watch itself; after that the connection is taken for dead.
+_WATCH_MARGIN_SECONDS = 5
+
+
+class Client:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        # Asked before each write. Leader election sets it, so that a paused process cannot write on waking.
+        self.may_write: Callable[[], bool] = lambda: True
+
+    async def server_version(self) -> str:
+        return str((await self._call("GET", "/version"))["gitVersion"])
+
+    async def get(self, resource: Resource, name: str, *, metadata_only: bool = False) -> Json | None:
+        headers = {"Accept": _METADATA.format("")} if metadata_only else {}
+        try:
+            return await self._call("GET", resource.path(name), headers=headers)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    async def pages(
+        self, resource: Resource, *, labels: str = "", fields: str = "", metadata_only: bool = False, size: int = 250
+    ) -> AsyncIterator[Json]:
+        """A consistent list, a page at a time, so that no more than a page is in memory."""
+        headers = {"Accept": _METADATA.format("List")} if metadata_only else {}
+        query: Json = {"labelSelector": labels, "fieldSelector": fields, "limit": size}
+        while True:
+            page = await self._call("GET", resource.path(), query=query, headers=headers)
+            query["continue"] = page["metadata"].get("continue")
+            page["items"] = page.get("items") or []
+            yield page
+            if not query["continue"]:
+                return
+            del page
+
+    async def items(
+        self, resource: Resource, *, labels: str = "", fields: str = "", metadata_only: bool = False, size: int = 250
+    ) -> AsyncIterator[Json]:
+        async for page in self.pages(resource, labels=labels, fields=fields, metadata_only=metadata_only, size=size):
+            page["items"].reverse()
+            while page["items"]:
+                yield page["items"].pop()
+
+    async def watch(
+        self,
+        resource: Resource,
+        version: str,
+        *,
+        seconds: int,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+    ) -> AsyncIterator[tuple[str, Json]]:
+        """Events after `version`, bookmarks included, until the server ends the watch. An ERROR event raises."""
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": seconds,
+            "labelSelector": labels,
+            "fieldSelector": fields,
+        }
+        headers = {"Accept": _METADATA.format("")} if metadata_only else {}
+        deadline = seconds + _WATCH_MARGIN_SECONDS
+        async with self._transport.stream(
+            "GET", resource.path(), query=query, headers=headers, seconds=deadline
+        ) as response:
+            async for line in response.content:
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    status = event["object"]
+                    raise ApiError(status.get("code", 0), status.get("reason", ""), status.get("message", ""))
+                yield event["type"], event["object"]
+
+    async def read_log(self, pods: Resource, name: str, *, container: str, limit: int, seconds: float) -> bytes:
+        """The log's first `limit` bytes."""
+        query = {"container": container, "limitBytes": limit}
+        log = bytearray()
+        async with self._transport.stream("GET", pods.path(name, "log"), query=query, seconds=seconds) as response:
+            while len(log) < limit and (chunk := await response.content.read(limit - len(log))):
+                log += chunk
+        return bytes(log)
+
+    async def create(self, resource: Resource, body: Json) -> Json:
+        return await self._call("POST", resource.path(), body=body)
+
+    async def create_if_absent(self, resource: Resource, body: Json) -> Json:
+        """The new object, or the one that already has its name. The caller checks whose that is."""
+        try:
+            return await self.create(resource, body)
+        except ApiError as error:
+            if error.reason == "AlreadyExists" and (existing := await self.get(resource, body["metadata"]["name"])):
+                return existing
+            raise
+
+    async def replace(self, resource: Resource, body: Json, subresource: str = "") -> Json:
+        """Fails with 409 unless the body has the current resourceVersion."""
+        return await self._call("PUT", resource.path(body["metadata"]["name"], subresource), body=body)
+
+    async def patch(self, resource: Resource, name: str, patch: Json | list[Json], subresource: str = "") -> Json:
+        """A merge patch, or a JSON patch if given a list."""
+        headers = {"Content-Type": f"application/{'json' if isinstance(patch, list) else 'merge'}-patch+json"}
+        return await self._call("PATCH", resource.path(name, subresource), body=patch, headers=headers)
+
+    async def delete(self, resource: Resource, name: str, *, uid: str = "") -> None:
+        """Dependents go too. It is no error if the object is gone, or if the name has passed to another UID."""
+        options = {"propagationPolicy": "Background"} | ({"preconditions": {"uid": uid}} if uid else {})
+        try:
+            await self._call("DELETE", resource.path(name), body=options)
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+
+    async def delete_some(self, resource: Resource, *, labels: str, limit: int = 250) -> bool:
+        """Delete up to `limit` matching objects, and say if there were any. With none, nothing is written."""
+        query = {"labelSelector": labels, "limit": limit}
+        async for page in self.pages(resource, labels=labels, metadata_only=True, size=limit):
+            if page["items"]:
+                break
+        else:
+            return False
+        self._require_permission_to_write()
+        async with self._transport.stream(
+            "DELETE", resource.path(), query=query, body={"propagationPolicy": "Background"}, seconds=REQUEST_SECONDS
+        ) as response:
+            # The answer is every deleted object.
+            while await response.content.readany():
+                pass
+        return True
+
+    async def _call(self, method: str, path: str, **request: Any) -> Json:
+        if method != "GET":
+            self._require_permission_to_write()
+        async with self._transport.stream(method, path, seconds=REQUEST_SECONDS, **request) as response:
+            answer: Json = json.loads(await response.read())
+        return answer
+
+    def _require_permission_to_write(self) -> None:
+        if not self.may_write():
+            raise ApiError(0, "NotLeader", "this process no longer holds the Lease")
+
+
+@asynccontextmanager
+async def connect(credentials: Credentials) -> AsyncIterator[Client]:
+    """A client with a connection pool of its own. Raises CredentialsError."""
+    transport = Transport(credentials, await credentials(), f"compliance-operator/{__version__}")
+    try:
+        yield Client(transport)
+    finally:
+        await transport.close()

@@ -1,0 +1,58 @@
+"""Where the API server is, and who we are. A source can be asked again, as after a 401."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from compliance_operator.runtime.library import (
+    Configuration,
+    load_incluster_config,
+    load_kube_config,
+    load_kube_config_from_dict,
+)
+
+Credentials = Callable[[], Awaitable[Configuration]]
+
+
+class CredentialsError(Exception):
+    """The message never quotes the kubeconfig."""
+
+
+def ambient(kubeconfig: str | None = None, context: str | None = None) -> Credentials:
+    """As kubectl does: the file named, then KUBECONFIG, then ~/.kube/config, then the pod's own token."""
+    default = Path("~/.kube/config").expanduser()
+    path = kubeconfig or os.environ.get("KUBECONFIG") or (str(default) if default.is_file() else None)
+
+    async def fill(configuration: Configuration) -> None:
+        if path:
+            await load_kube_config(path, context, configuration, persist_config=False)
+        else:
+            load_incluster_config(configuration)
+
+    problem = f"cannot use the kubeconfig {path}" if path else "found no kubeconfig and no service account"
+    return _source(fill, problem + (f" with the context {context}" if context else ""))
+
+
+def inline(kubeconfig: Mapping[str, Any]) -> Credentials:
+    """A parsed kubeconfig. The caller must have refused whatever would run a program or read a file."""
+
+    async def fill(configuration: Configuration) -> None:
+        await load_kube_config_from_dict(dict(kubeconfig), client_configuration=configuration)
+
+    return _source(fill, "cannot use the kubeconfig")
+
+
+def _source(fill: Callable[[Configuration], Awaitable[None]], problem: str) -> Credentials:
+    async def load() -> Configuration:
+        # Python 3.13 rejects certificates with no Authority Key Identifier, which client-go accepts.
+        configuration = Configuration(disable_strict_ssl_verification=True)
+        try:
+            await fill(configuration)
+        except Exception as error:
+            # A YAML error quotes the line, which may be a token.
+            detail = str(error) if type(error).__name__ == "ConfigException" else "it is not a valid kubeconfig"
+            raise CredentialsError(f"{problem}: {detail}") from None
+        return configuration
+
+    return load

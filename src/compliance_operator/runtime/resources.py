@@ -1,0 +1,40 @@
+"""Where a kind of object lives on the API server."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+from urllib.parse import quote
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Resource:
+    api_version: str
+    plural: str
+    kind: str
+    namespace: str = ""  # empty for a cluster-scoped kind, or for all namespaces
+
+    def within(self, namespace: str) -> Self:
+        return replace(self, namespace=namespace)
+
+    def path(self, name: str = "", subresource: str = "") -> str:
+        root = "apis" if "/" in self.api_version else "api"
+        scope = ["namespaces", self.namespace] if self.namespace else []
+        parts = [quote(part, safe="") for part in (*scope, self.plural, name, subresource) if part]
+        return "/".join(["", root, self.api_version, *parts])
+
+    def new(self, metadata: Json, **fields: Any) -> Json:
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, **fields}
+
+    def reference(self, name: str, uid: str) -> Json:
+        return {"apiVersion": self.api_version, "kind": self.kind, "name": name, "uid": uid}
+
+
+CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
+EVENTS = Resource("v1", "events", "Event")
+JOBS = Resource("batch/v1", "jobs", "Job")
+LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
+NAMESPACES = Resource("v1", "namespaces", "Namespace")
+NODES = Resource("v1", "nodes", "Node")
+PODS = Resource("v1", "pods", "Pod")
+SECRETS = Resource("v1", "secrets", "Secret")

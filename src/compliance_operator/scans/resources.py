@@ -1,0 +1,10 @@
+"""Our kinds, as the client addresses them."""
+
+from compliance_operator.api.names import API_VERSION
+from compliance_operator.runtime.resources import Resource
+
+SCANS = Resource(API_VERSION, "compliancescans", "ComplianceScan")
+RESULTS = Resource(API_VERSION, "compliancescanresults", "ComplianceScanResult")
+NODE_RESULTS = Resource(API_VERSION, "compliancescannoderesults", "ComplianceScanNodeResult")
+RULE_SETS = Resource(API_VERSION, "compliancerulesets", "ComplianceRuleSet")
+EXCEPTIONS = Resource(API_VERSION, "complianceexceptions", "ComplianceException")
