@@ -1,0 +1,55 @@
+# The lab and the end-to-end tests; docs/lab.md explains them.
+lab := source_directory() / "lab/lab"
+lab_kubeconfig := env("COMPLIANCE_CACHE", "") / "lab/run/kubeconfig"
+
+# Start a real cluster, install, scan, write report.html, and clean up (needs root)
+demo:
+    @"{{ lab }}" during e2e/demo
+
+# The end-to-end tests: on the lab, or on the throwaway cluster that E2E_KUBECONFIG names
+e2e *ARGS:
+    @e2e/run-tests -m 'not slow' "$@"
+
+# The end-to-end tests of a cluster that misbehaves
+lab-faults *ARGS:
+    @e2e/run-tests -m slow "$@"
+
+# The end-to-end tests on a kind cluster, made and deleted for them (needs Docker and kind)
+kind-e2e *ARGS:
+    @e2e/kind/run -m 'not slow' "$@"
+
+# Start the lab: three kubeadm nodes with the chart installed (needs root)
+lab-up:
+    @"{{ lab }}" up
+
+# Rebuild the images from this checkout and roll them out on the lab
+lab-reload:
+    @"{{ lab }}" reload
+
+# Stop the lab
+lab-down:
+    @"{{ lab }}" down
+
+# Stop the lab and delete its cached builds
+lab-clean:
+    @"{{ lab }}" clean
+
+# Run a command on a node of the lab: cp-1, worker-1 or worker-2
+[no-exit-message]
+lab-on NODE *COMMAND:
+    @"{{ lab }}" on "$@"
+
+# kubectl, against the lab
+[no-cd, no-exit-message]
+kubectl *ARGS:
+    @KUBECONFIG="{{ lab_kubeconfig }}" exec kubectl "$@"
+
+# helm, against the lab
+[no-cd, no-exit-message]
+helm *ARGS:
+    @KUBECONFIG="{{ lab_kubeconfig }}" exec helm "$@"
+
+# compliance-operator from this checkout, against the lab
+[no-cd, no-exit-message]
+cli *ARGS:
+    @KUBECONFIG="{{ lab_kubeconfig }}" exec compliance-operator "$@"

@@ -1,0 +1,17 @@
+# Puts the product on the cluster: its images on every node, and the chart.
+
+load_images() {
+  local image
+  for image in operator kube-bench openscap; do load_image "$1" $image; done
+}
+
+load_product_images() {
+  say "Loading the operator and scanner images"
+  on_each_node load_images "${NODES[@]}"
+}
+
+install_release() {
+  say "Installing the chart"
+  logged installing-the-chart "$REPOSITORY/e2e/install-chart" \
+    "$(image_name operator)" "$(image_name kube-bench)" "$(image_name openscap)"
+}
