@@ -1,0 +1,1 @@
+"""kube-bench: the CIS benchmarks."""

@@ -1,0 +1,1 @@
+"""OpenSCAP: the DISA STIG, and other SCAP content."""

@@ -1,0 +1,15 @@
+"""The scanners by name. Each is imported when it is first asked for."""
+
+from compliance_operator.core.scanner import Scanner, ScannerName
+
+
+def scanner_for(name: ScannerName) -> Scanner:
+    match ScannerName(name):
+        case ScannerName.KUBE_BENCH:
+            from compliance_operator.core.kubebench.scanner import KubeBench
+
+            return KubeBench()
+        case ScannerName.OPENSCAP:
+            from compliance_operator.core.openscap.scanner import OpenScap
+
+            return OpenScap()
