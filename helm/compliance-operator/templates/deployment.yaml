@@ -1,0 +1,109 @@
+{{- if and (gt (int .Values.replicaCount) 1) (not .Values.controller.leaderElect) }}
+{{- fail "replicaCount above 1 needs controller.leaderElect=true, or every replica would run every scan" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "compliance-operator.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "compliance-operator.labels" . | nindent 4 }}
+    app.kubernetes.io/component: controller-manager
+spec:
+  replicas: {{ .Values.replicaCount }}
+  revisionHistoryLimit: {{ include "compliance-operator.revisionHistoryLimit" . }}
+  strategy:
+    type: RollingUpdate
+    {{- /* Without a Lease, the old pod is told to stop before the new one is made. */}}
+    rollingUpdate:
+      maxSurge: {{ .Values.controller.leaderElect | ternary 1 0 }}
+      maxUnavailable: {{ .Values.controller.leaderElect | ternary 0 1 }}
+  selector:
+    matchLabels: {{- include "compliance-operator.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge (include "compliance-operator.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "kubectl.kubernetes.io/default-container" "manager") (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "compliance-operator.fullname" . }}
+      {{- include "compliance-operator.podSettings" . | nindent 6 }}
+      {{- with .Values.affinity }}
+      affinity: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "compliance-operator.selectorLabels" . | nindent 14 }}
+      terminationGracePeriodSeconds: 10
+      containers:
+        - name: manager
+          {{- include "compliance-operator.containerSettings" . | nindent 10 }}
+          command: [/compliance-operator]
+          args:
+            - manager
+            {{- if .Values.controller.leaderElect }}
+            - --leader-elect
+            {{- end }}
+            - --max-concurrent-reconciles={{ .Values.controller.maxConcurrentReconciles }}
+            - --singleton-scope={{ .Values.controller.singletonScope }}
+            - --operator-config-name={{ include "compliance-operator.configName" . }}
+            - --namespace={{ .Release.Namespace }}
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            - --log-format={{ .Values.controller.logging.devMode | ternary "console" "json" }}
+            - --log-level={{ .Values.controller.logging.level }}
+            - --signing-key-file=/etc/compliance-operator/signing-key/private.pem
+            - --public-key-file=/etc/compliance-operator/public-key/public.pem
+            {{- if .Values.knowledge.volume }}
+            - --knowledge-dir=/etc/compliance-operator/knowledge
+            {{- end }}
+            {{- if .Values.policyReports.enabled }}
+            - --publish-policy-reports
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8080, protocol: TCP}
+            - {name: health, containerPort: 8081, protocol: TCP}
+          startupProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 90
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 20
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            - {name: signing-key, mountPath: /etc/compliance-operator/signing-key, readOnly: true}
+            - {name: public-key, mountPath: /etc/compliance-operator/public-key, readOnly: true}
+            {{- if .Values.knowledge.volume }}
+            - {name: knowledge, mountPath: /etc/compliance-operator/knowledge, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+        {{- /* Optional, so that a lost key leaves runs unsigned, and does not stop them. 288 is mode 0440. */}}
+        - name: signing-key
+          secret:
+            secretName: compliance-operator-signing-key
+            optional: true
+            defaultMode: 288
+            items:
+              - {key: private.pem, path: private.pem}
+        - name: public-key
+          configMap:
+            name: compliance-operator-signing-public-key
+            optional: true
+            items:
+              - {key: public.pem, path: public.pem}
+        {{- with .Values.knowledge.volume }}
+        - name: knowledge
+          {{- toYaml . | nindent 10 }}
+        {{- end }}

@@ -1,0 +1,72 @@
+{{- define "compliance-operator.manager.clusterRules" }}
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [compliancescans]
+  verbs: [get, list, watch, patch]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [compliancescans/status, compliancescans/finalizers, compliancescanresults/status, complianceexceptions/status]
+  verbs: [update]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [compliancescanresults]
+  verbs: [get, list, create, update, delete]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [compliancescannoderesults]
+  verbs: [get, list, create, deletecollection]
+# Where owner references are enforced, changing them takes the right to delete.
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [compliancerulesets]
+  verbs: [get, create, patch, delete]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [complianceexceptions]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+# Its UID identifies the cluster in results.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get]
+{{- if .Values.policyReports.enabled }}
+- apiGroups: [openreports.io]
+  resources: [clusterreports]
+  verbs: [get, create, update]
+- apiGroups: [wgpolicyk8s.io]
+  resources: [clusterpolicyreports]
+  verbs: [get, create, update]
+{{- end }}
+{{- end }}
+
+{{- define "compliance-operator.manager.namespaceRules" }}
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, watch, create, patch, delete, deletecollection]
+- apiGroups: [""]
+  resources: [pods, events]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [pods/log, configmaps]
+  verbs: [get]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [compliance-operator]
+  verbs: [get, update]
+{{- end }}
+
+{{- /* Events about cluster-scoped objects belong in `default`. */}}
+{{- define "compliance-operator.manager.eventRules" }}
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- $name := include "compliance-operator.fullname" . }}
+{{- include "compliance-operator.serviceAccount" (dict "root" . "name" $name) }}
+{{- include "compliance-operator.grant" (dict "root" . "account" $name "name" (print $name "-manager")
+      "rules" (include "compliance-operator.manager.clusterRules" .)) }}
+{{- include "compliance-operator.grant" (dict "root" . "account" $name "name" (print $name "-manager")
+      "namespace" .Release.Namespace "rules" (include "compliance-operator.manager.namespaceRules" .)) }}
+{{- include "compliance-operator.grant" (dict "root" . "account" $name "name" (print $name "-events")
+      "namespace" "default" "rules" (include "compliance-operator.manager.eventRules" .)) }}

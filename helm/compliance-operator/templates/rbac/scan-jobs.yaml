@@ -1,0 +1,20 @@
+{{- /* What kube-bench's `policies` target reads. Node Jobs get no rights at all. */}}
+{{- define "compliance-operator.clusterScan.rules" }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [roles, rolebindings, clusterroles, clusterrolebindings]
+  verbs: [get, list]
+- apiGroups: [""]
+  resources: [pods, serviceaccounts]
+  verbs: [get, list]
+{{- end }}
+
+{{- $node := .Values.scanJob.serviceAccountName }}
+{{- $cluster := .Values.scanJob.clusterServiceAccountName }}
+{{- $name := include "compliance-operator.fullname" . }}
+{{- if ne 3 (list $node $cluster $name | uniq | len) }}
+{{- fail "scanJob.serviceAccountName, scanJob.clusterServiceAccountName and the operator's ServiceAccount must all differ" }}
+{{- end }}
+{{- include "compliance-operator.serviceAccount" (dict "root" . "name" $node) }}
+{{- include "compliance-operator.serviceAccount" (dict "root" . "name" $cluster) }}
+{{- include "compliance-operator.grant" (dict "root" . "account" $cluster "name" (print $name "-cluster-scan")
+      "rules" (include "compliance-operator.clusterScan.rules" .)) }}

@@ -1,0 +1,108 @@
+# docs/install.md describes every value.
+
+replicaCount: 1
+nameOverride: ""
+fullnameOverride: ""
+
+image:
+  # Required. No image is published: build the Containerfile and push it to your registry.
+  repository: ""
+  tag: latest
+  # Such as sha256:... Takes the place of the tag.
+  digest: ""
+  pullPolicy: Always
+imagePullSecrets: []
+
+controller:
+  leaderElect: true
+  maxConcurrentReconciles: 1
+  # One active scan in the cluster, or one for each scanner.
+  singletonScope: cluster
+  logging:
+    # Lines for people to read. false gives JSON.
+    devMode: true
+    level: info
+
+# Rendered into the operator's immutable ConfigMap, so a change here is a rollout.
+scanJob:
+  images:
+    kubeBench: docker.io/aquasec/kube-bench:v0.15.6
+    openSCAP: cr.openfuyao.cn/openfuyao/openscap:1.4.4
+  imagePullSecrets: []
+  serviceAccountName: compliance-scan-job
+  clusterServiceAccountName: compliance-scan-cluster
+  # Empty means the chart's own PriorityClass if that is created, and otherwise none.
+  priorityClassName: ""
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {cpu: 500m, memory: 512Mi}
+  # The most that a scan may ask for.
+  maxResources: {cpu: "4", memory: 4Gi, ephemeral-storage: 4Gi}
+  startGracePeriod: 2m
+
+priorityClass:
+  create: true
+  name: compliance-scan-low-priority
+  value: -1
+
+podSecurity:
+  # Scan pods mount host paths, which only the privileged level admits. A level already set is never changed.
+  labelNamespace: true
+
+signing:
+  # false if you bring your own key, or want none.
+  generateKey: true
+
+knowledge:
+  # A volume source, such as {configMap: {name: my-rules}}, holding kube-bench cfg folders or XCCDF files.
+  volume: {}
+
+policyReports:
+  enabled: false
+
+auditorRole:
+  create: true
+
+networkPolicy:
+  enabled: false
+  # Where the cluster-wide scan pod may go. Policies see the API server's own address and port, not its Service's.
+  apiServer:
+    cidrs: []
+    ports: [443, 6443]
+
+pdb:
+  enabled: true
+  maxUnavailable: 1
+  # Takes the place of maxUnavailable. With one replica, 1 blocks every drain.
+  minAvailable: null
+
+metrics:
+  enabled: false
+serviceMonitor:
+  enabled: false
+  interval: 60s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+  # A day more than a weekly schedule needs.
+  staleAfterHours: 192
+grafanaDashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# `report` runs in the manager's container, and shares these.
+resources:
+  requests: {cpu: 250m, memory: 256Mi}
+  limits: {cpu: 1000m, memory: 1024Mi}
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+nodeSelector: {}
+tolerations: []
+affinity: {}
