@@ -1,0 +1,50 @@
+{{- if .Values.prometheusRule.enabled }}
+{{- $hours := int .Values.prometheusRule.staleAfterHours }}
+{{- $scan := "{{ $labels.scan }}" }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ include "compliance-operator.fullname" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge (dict) (.Values.prometheusRule.labels | default dict) (include "compliance-operator.labels" . | fromYaml) | toYaml | nindent 4 }}
+spec:
+  groups:
+    # Only the leader has the gauges. max() drops the pod's labels, so a new leader does not raise an alert anew.
+    - name: compliance-operator
+      rules:
+        # A scan that never succeeded has the time 0. `for` leaves its first run room to end.
+        - alert: ComplianceScanStale
+          expr: time() - max by (scan) (compliance_last_success_timestamp_seconds) > {{ $hours }} * 3600
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $scan }} has had no successful run in {{ $hours }} hours"
+            description: "See why with: kubectl describe compliancescan {{ $scan }}"
+        - alert: ComplianceScanFailed
+          expr: max by (scan) (compliance_last_run_failed) == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "The latest run of {{ $scan }} has the verdict Error"
+            description: "See why with: kubectl describe compliancescan {{ $scan }}"
+        - alert: ComplianceScanRegressed
+          expr: max by (scan) (compliance_new_findings) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "New findings in {{ $scan }}: {{ "{{ $value }}" }}"
+            description: "List them with: kubectl compliance diff {{ $scan }}"
+        - alert: ComplianceExceptionsExpiring
+          expr: max(compliance_exceptions_expiring) > 0
+          labels: {severity: info}
+          annotations:
+            summary: "Exceptions that expire within 14 days: {{ "{{ $value }}" }}"
+            description: "List them with: kubectl get complianceexceptions"
+        # Without this, a stopped operator would silence every alert above.
+        - alert: ComplianceOperatorAbsent
+          expr: absent(compliance_exceptions_expiring)
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: No leader of the compliance operator is being scraped
+            description: "See why with: kubectl get pods -n {{ .Release.Namespace }}"
+{{- end }}

@@ -1,0 +1,86 @@
+"""Stop the operator, then take its finalizer off every scan, so that scans can be deleted without it.
+
+Scans and results stay. An operator that is installed later puts the finalizer back.
+"""
+
+import argparse
+import asyncio
+
+from compliance_operator.api.names import FINALIZER
+from compliance_operator.cli.cluster import add_cluster_arguments, with_cluster
+from compliance_operator.cli.errors import CommandError
+from compliance_operator.runtime.client import Client
+from compliance_operator.runtime.resources import PODS, Json, Resource
+from compliance_operator.runtime.transport import ApiError
+from compliance_operator.scans.resources import SCANS
+
+_DEPLOYMENTS = Resource("apps/v1", "deployments", "Deployment")
+_NOT_ENDED = "status.phase!=Failed,status.phase!=Succeeded"
+_POLL_SECONDS = 0.5
+_PASSES = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", required=True, help="the operator's namespace")
+    parser.add_argument("--deployment", default="compliance-operator", help="its Deployment (default: %(default)s)")
+    parser.add_argument(
+        "--wait", type=float, default=60, metavar="SECONDS", help="for its pods to end (default: %(default)s)"
+    )
+    add_cluster_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    async def release(client: Client) -> int:
+        await _stop_operator(client, arguments.namespace, arguments.deployment, arguments.wait)
+        return await _release_scans(client)
+
+    print(f"Scans released: {with_cluster(arguments, release)}.")
+    return 0
+
+
+async def _stop_operator(client: Client, namespace: str, name: str, seconds: float) -> None:
+    """While it runs, it puts back every finalizer that is removed."""
+    try:
+        scale = await client.patch(_DEPLOYMENTS.within(namespace), name, {"spec": {"replicas": 0}}, "scale")
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        print(f"There is no Deployment {name} in {namespace} to stop.")
+        return
+    # The Deployment stops counting a pod as soon as it is told to end, so ask for the pods themselves.
+    pods, selector = PODS.within(namespace), scale["status"]["selector"]
+    try:
+        async with asyncio.timeout(seconds):
+            while [pod async for pod in client.items(pods, labels=selector, fields=_NOT_ENDED)]:
+                await asyncio.sleep(_POLL_SECONDS)
+    except TimeoutError:
+        # A pod on a dead node never ends, and must not block an uninstall.
+        print(f"A pod of {name} is still there after {seconds:g} s. If it is running, run this command again.")
+
+
+async def _release_scans(client: Client) -> int:
+    released = 0
+    for _ in range(_PASSES):
+        held = await _held_scans(client)
+        if not held:
+            return released
+        for metadata in held:
+            others = [finalizer for finalizer in metadata["finalizers"] if finalizer != FINALIZER]
+            patch = {"metadata": {"finalizers": others, "resourceVersion": metadata["resourceVersion"]}}
+            try:
+                await client.patch(SCANS, metadata["name"], patch)
+                released += 1
+            except ApiError as error:
+                if error.status not in (404, 409):  # the next list shows what became of it
+                    raise
+    raise CommandError("the finalizers keep coming back: an operator is still running")
+
+
+async def _held_scans(client: Client) -> list[Json]:
+    try:
+        scans = [scan["metadata"] async for scan in client.items(SCANS, metadata_only=True)]
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return []  # the CRD was deleted first
+    return [metadata for metadata in scans if FINALIZER in metadata.get("finalizers", ())]
