@@ -1,0 +1,142 @@
+# Generated from the pydantic models.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: complianceexceptions.compliance.openfuyao.cn
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/component: crd
+spec:
+  group: compliance.openfuyao.cn
+  scope: Cluster
+  names:
+    kind: ComplianceException
+    listKind: ComplianceExceptionList
+    plural: complianceexceptions
+    singular: complianceexception
+    shortNames:
+    - cexc
+    categories:
+    - compliance
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Type
+      type: string
+      jsonPath: .spec.type
+    - name: Benchmark
+      type: string
+      jsonPath: .spec.benchmark
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Owner
+      type: string
+      jsonPath: .spec.owner
+    - name: Expires
+      type: string
+      jsonPath: .spec.expires
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Checks
+      type: string
+      jsonPath: .spec.checkIDs
+      priority: 1
+    - name: Excused
+      type: integer
+      jsonPath: .status.excused
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Excuses checks until a date. They still run and keep their status, but do not count against
+          the verdict.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What is excused, why, by whom and until when.
+            properties:
+              type:
+                enum:
+                - Waiver
+                - Attestation
+                type: string
+                description: A Waiver accepts a check that ran and did not pass. An Attestation answers a manual
+                  check.
+              scanner:
+                enum:
+                - kube-bench
+                - openscap
+                type: string
+                description: The scanner whose checks are meant.
+              benchmark:
+                description: The benchmark, as results name it. IDs differ between benchmarks.
+                maxLength: 253
+                minLength: 1
+                type: string
+              checkIDs:
+                description: The checks.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 200
+                minItems: 1
+                type: array
+              nodes:
+                description: The nodes. Every node if empty.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 200
+                type: array
+              reason:
+                description: Why this is acceptable, for the auditor.
+                maxLength: 2000
+                pattern: \S
+                type: string
+              owner:
+                description: Who answers for it.
+                maxLength: 253
+                pattern: \S
+                type: string
+              expires:
+                description: Runs that end at or after this time, such as 2027-06-30T00:00:00Z, ignore it.
+                format: date-time
+                type: string
+            required:
+            - type
+            - scanner
+            - benchmark
+            - checkIDs
+            - reason
+            - owner
+            - expires
+            type: object
+          status:
+            description: Whether the exception has any effect.
+            properties:
+              phase:
+                enum:
+                - Active
+                - Expired
+                - Unused
+                type: string
+                description: Active; Unused if the runs since it was made needed it for nothing; or Expired.
+              excused:
+                description: How many checks it excused in the scans' latest runs.
+                type: integer
+            type: object

@@ -1,0 +1,9 @@
+# Written by hack/render_manifests.py from the Helm chart. Do not edit.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- compliance.openfuyao.cn_complianceexceptions.yaml
+- compliance.openfuyao.cn_compliancerulesets.yaml
+- compliance.openfuyao.cn_compliancescannoderesults.yaml
+- compliance.openfuyao.cn_compliancescanresults.yaml
+- compliance.openfuyao.cn_compliancescans.yaml

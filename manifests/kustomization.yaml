@@ -1,0 +1,7 @@
+# Name your image first: kustomize edit set image registry.example.com/compliance-operator=REGISTRY/IMAGE:TAG
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - crds
+  - operator

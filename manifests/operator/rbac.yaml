@@ -1,0 +1,373 @@
+# Written by hack/render_manifests.py from the Helm chart. Do not edit.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: compliance-operator
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: compliance-scan-job
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: compliance-scan-cluster
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-auditor
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancescans
+  - compliancescanresults
+  - compliancescannoderesults
+  - compliancerulesets
+  - complianceexceptions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  resourceNames:
+  - compliance-operator-signing-public-key
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-manager
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancescans
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancescans/status
+  - compliancescans/finalizers
+  - compliancescanresults/status
+  - complianceexceptions/status
+  verbs:
+  - update
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancescanresults
+  verbs:
+  - get
+  - list
+  - create
+  - update
+  - delete
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancescannoderesults
+  verbs:
+  - get
+  - list
+  - create
+  - deletecollection
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancerulesets
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  resourceNames:
+  - kube-system
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-cluster-scan
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  - clusterroles
+  - clusterrolebindings
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: compliance-operator-manager
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: compliance-operator-manager
+subjects:
+- kind: ServiceAccount
+  name: compliance-operator
+  namespace: compliance-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: compliance-operator-cluster-scan
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: compliance-operator-cluster-scan
+subjects:
+- kind: ServiceAccount
+  name: compliance-scan-cluster
+  namespace: compliance-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: compliance-operator-manager
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  - events
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - pods/log
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  resourceNames:
+  - compliance-operator
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: compliance-operator-events
+  namespace: default
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: compliance-operator-manager
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: compliance-operator-manager
+subjects:
+- kind: ServiceAccount
+  name: compliance-operator
+  namespace: compliance-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: compliance-operator-events
+  namespace: default
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: compliance-operator-events
+subjects:
+- kind: ServiceAccount
+  name: compliance-operator
+  namespace: compliance-operator-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: compliance-operator-signing-key
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: compliance-operator-signing-key
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  resourceNames:
+  - compliance-operator-signing-key
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  resourceNames:
+  - compliance-operator-signing-public-key
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  - configmaps
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: compliance-operator-signing-key
+  namespace: compliance-operator-system
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: compliance-operator-signing-key
+subjects:
+- kind: ServiceAccount
+  name: compliance-operator-signing-key
+  namespace: compliance-operator-system

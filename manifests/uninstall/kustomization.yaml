@@ -1,0 +1,6 @@
+# Written by hack/render_manifests.py from the Helm chart. Do not edit.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- job.yaml
+- rbac.yaml
