@@ -135,7 +135,7 @@ spec:
                 - Expired
                 - Unused
                 type: string
-                description: Active if it excused a check in some scan's latest run, Unused if not, or Expired.
+                description: Active; Unused if the runs since it was made needed it for nothing; or Expired.
               excused:
                 description: How many checks it excused in the scans' latest runs.
                 type: integer

@@ -483,6 +483,6 @@ spec:
                 description: A digest of the trigger annotation, while it is being handled.
                 type: string
               observedGeneration:
-                description: The generation of the spec that the latest run used.
+                description: The generation of the spec that this status speaks of.
                 type: integer
             type: object

@@ -13,7 +13,7 @@ class ExceptionStatus(Model):
     """Whether the exception has any effect."""
 
     phase: Literal["Active", "Expired", "Unused"] | None = Field(
-        None, description="Active if it excused a check in some scan's latest run, Unused if not, or Expired."
+        None, description="Active; Unused if the runs since it was made needed it for nothing; or Expired."
     )
     excused: int = Field(0, description="How many checks it excused in the scans' latest runs.")
 

@@ -14,6 +14,9 @@ SCAN_NAME = f"{GROUP}/scan-name"  # a label, cut to fit; on Jobs also an annotat
 SCAN_UID = f"{GROUP}/scan-uid"  # tells a scan from an earlier one of the same name
 SCANNER = f"{GROUP}/scanner"
 NODE = f"{GROUP}/node"  # as SCAN_NAME
+NODE_TYPE = f"{GROUP}/node-type"
+ATTEMPT = f"{GROUP}/attempt"
+COLLECTED = f"{GROUP}/collected"  # on a Job that is kept only for jobTTL
 TRIGGER = f"{GROUP}/trigger"
 FINALIZER = f"{GROUP}/scan-cleanup"
 
@@ -41,6 +44,10 @@ def job_name(scan_name: str, scan_id: str, node_name: str, attempt: int) -> str:
     """At most 63 characters, because the Job controller puts it in a label."""
     name = f"{_stem(scan_name, 20)}-{scan_id}-{_hash(scan_name, node_name)}"
     return name if attempt == 1 else f"{name}-{attempt}"
+
+
+def run_labels(scan_name: str, scan_uid: str, scan_id: str, scanner: str) -> dict[str, str]:
+    return {SCAN_ID: scan_id, SCAN_NAME: label_value(scan_name), SCAN_UID: scan_uid, SCANNER: scanner}
 
 
 def run_selector(scan_uid: str, scan_id: str) -> str:

@@ -150,7 +150,7 @@ class ScanStatus(Model):
     next_schedule_time: Time | None = Field(None, description="When the schedule next starts a run.")
     progress: str = Field("", description="Nodes finished of nodes planned, such as 2/3.")
     last_trigger: str = Field("", description="A digest of the trigger annotation, while it is being handled.")
-    observed_generation: int = Field(0, description="The generation of the spec that the latest run used.")
+    observed_generation: int = Field(0, description="The generation of the spec that this status speaks of.")
 
 
 class ComplianceScan(Model):

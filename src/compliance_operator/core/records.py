@@ -2,8 +2,9 @@
 
 import base64
 import gzip
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -19,10 +20,18 @@ SCHEMA_VERSION = "v1alpha1"
 # The cluster-wide checks are stored as a node with this name, which no real node can have.
 CLUSTER = "(cluster)"
 
-# Encoded. With the checks beside it, the object stays under etcd's 1.5 MB.
+# etcd takes 1.5 MB, and the API server adds metadata.
+MAX_OBJECT_BYTES = 1_400_000
+# After gzip and base64.
 MAX_RAW_RESULT_BYTES = 700_000
 
 ScanID = Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9-]+$")]
+
+
+def stored_size(value: Mapping[str, Any]) -> int:
+    """No less than etcd will hold. Go writes each of <, > and & as six bytes."""
+    content = canonical(value)
+    return len(content) + 5 * sum(map(content.count, b"<>&"))
 
 
 class RuleText(Model):
@@ -119,6 +128,12 @@ class NodeRecord(Model):
             raw_result=raw if raw_fits else "",
             raw_result_omitted=not raw_fits,
         )
+
+    def fitted(self) -> Self:
+        """The raw output gives way to the checks, if both do not fit in one object."""
+        if self.raw_result and stored_size(self.stored()) > MAX_OBJECT_BYTES:
+            return self.model_copy(update={"raw_result": "", "raw_result_omitted": True})
+        return self
 
 
 class NodeSummary(Model):

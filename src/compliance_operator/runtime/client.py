@@ -118,11 +118,11 @@ class Client:
         headers = {"Content-Type": f"application/{'json' if isinstance(patch, list) else 'merge'}-patch+json"}
         return await self._call("PATCH", resource.path(name, subresource), body=patch, headers=headers)
 
-    async def delete(self, resource: Resource, name: str, *, uid: str = "") -> None:
+    async def delete(self, resource: Resource, name: str, *, uid: str = "", options: Json | None = None) -> None:
         """Dependents go too. It is no error if the object is gone, or if the name has passed to another UID."""
-        options = {"propagationPolicy": "Background"} | ({"preconditions": {"uid": uid}} if uid else {})
+        body = {"propagationPolicy": "Background", "preconditions": {"uid": uid} if uid else {}, **(options or {})}
         try:
-            await self._call("DELETE", resource.path(name), body=options)
+            await self._call("DELETE", resource.path(name), body=body)
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
@@ -131,7 +131,8 @@ class Client:
         """Delete up to `limit` matching objects, and say if there were any. With none, nothing is written."""
         query = {"labelSelector": labels, "limit": limit}
         async for page in self.pages(resource, labels=labels, metadata_only=True, size=limit):
-            if page["items"]:
+            # One that waits for somebody's finalizer would keep the caller coming back for ever.
+            if any("deletionTimestamp" not in item["metadata"] for item in page["items"]):
                 break
         else:
             return False

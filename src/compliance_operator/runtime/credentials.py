@@ -45,8 +45,9 @@ def inline(kubeconfig: Mapping[str, Any]) -> Credentials:
 
 def _source(fill: Callable[[Configuration], Awaitable[None]], problem: str) -> Credentials:
     async def load() -> Configuration:
+        configuration = Configuration()
         # Python 3.13 rejects certificates with no Authority Key Identifier, which client-go accepts.
-        configuration = Configuration(disable_strict_ssl_verification=True)
+        configuration.disable_strict_ssl_verification = True
         try:
             await fill(configuration)
         except Exception as error:

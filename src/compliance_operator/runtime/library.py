@@ -4,6 +4,7 @@ Its package `__init__` files import all of those, which costs 40 MiB and most of
 Here they are put off until somebody asks for one, which our own code never does.
 """
 
+# ruff: noqa: E402
 import importlib
 import importlib.util
 import sys

@@ -90,8 +90,8 @@ class Transport:
             all_headers["Authorization"] = token.strip()
         response: aiohttp.ClientResponse = await self._rest.request(
             method,
-            self._configuration.host.rstrip("/") + path,
-            query_params=[(key, value) for key, value in query.items() if value],
+            str(self._configuration.host).rstrip("/") + path,
+            query_params={key: value for key, value in query.items() if value},
             headers=all_headers,
             body=body,
             _preload_content=False,

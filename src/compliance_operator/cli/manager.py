@@ -1,0 +1,92 @@
+"""Run the scan controller until it is stopped."""
+
+import argparse
+from pathlib import Path
+
+import structlog
+import yaml
+from prometheus_client import CollectorRegistry
+from pydantic import ValidationError
+
+from compliance_operator import __version__
+from compliance_operator.api.config import CONFIG_KEY, OperatorConfig
+from compliance_operator.cli.cluster import credentials_of, with_cluster
+from compliance_operator.cli.controller_flags import add_controller_arguments, manager_options, watch_timing
+from compliance_operator.cli.errors import CommandError
+from compliance_operator.core.rule_library import load_rule_library
+from compliance_operator.core.scanner import ScanProblem
+from compliance_operator.runtime.client import Client
+from compliance_operator.runtime.logs import configure_logs
+from compliance_operator.runtime.manager import manage, system_clock
+from compliance_operator.runtime.resources import CONFIG_MAPS
+from compliance_operator.scans.controller import ControllerOptions, ScanController
+from compliance_operator.scans.lifecycle import SingletonScope
+from compliance_operator.scans.signing_key import KeyFiles
+
+log = structlog.get_logger()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--operator-config-name", metavar="NAME", help="the immutable ConfigMap of settings (default: built-in ones)")
+    add(
+        "--singleton-scope",
+        choices=[scope.value for scope in SingletonScope],
+        default="cluster",
+        help="allow one active scan in the cluster, or one for each scanner (default: cluster)",
+    )
+    add("--knowledge-dir", type=Path, metavar="DIR", help="kube-bench cfg/ folders and XCCDF files, for rule text")
+    add("--signing-key-file", type=Path, metavar="FILE", help="the Ed25519 key that signs each run")
+    add("--public-key-file", type=Path, metavar="FILE", help="sign only if the key matches this published one")
+    add("--publish-policy-reports", action="store_true", help="publish each latest run as a cluster policy report")
+    add_controller_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    configure_logs(arguments.log_format, arguments.log_level)
+    try:
+        library = load_rule_library(arguments.knowledge_dir) if arguments.knowledge_dir else None
+    except ScanProblem as problem:
+        raise CommandError(f"--knowledge-dir: {problem.message}") from None
+    keys = KeyFiles(arguments.signing_key_file, arguments.public_key_file) if arguments.signing_key_file else None
+
+    async def serve(client: Client) -> int:
+        config = await _read_config(client, arguments.namespace, arguments.operator_config_name)
+        options = ControllerOptions(
+            namespace=arguments.namespace,
+            settings=config.scan_job,
+            timing=watch_timing(arguments),
+            workers=arguments.max_concurrent_reconciles,
+            scope=SingletonScope(arguments.singleton_scope),
+            keys=keys,
+            rule_library=library,
+            publish_policy_reports=arguments.publish_policy_reports,
+        )
+        log.info("starting", version=__version__, namespace=options.namespace, config=arguments.operator_config_name)
+        registry = CollectorRegistry()
+        controller = ScanController(client, options, registry, system_clock)
+        process = manager_options(arguments, lease_name="compliance-operator")
+        return await manage(credentials_of(arguments), client, controller, registry, process)
+
+    try:
+        return with_cluster(arguments, serve)
+    except OSError as error:
+        raise CommandError(f"cannot serve probes or metrics: {error}") from None
+
+
+async def _read_config(client: Client, namespace: str, name: str | None) -> OperatorConfig:
+    if not name:
+        return OperatorConfig()
+    config_map = await client.get(CONFIG_MAPS.within(namespace), name)
+    where = f"the ConfigMap {namespace}/{name}"
+    if not config_map or CONFIG_KEY not in config_map.get("data", {}):
+        raise CommandError(f"{where} does not exist, or has no {CONFIG_KEY}")
+    if not config_map.get("immutable"):
+        raise CommandError(f"{where} must be immutable, so that a change of settings is a rollout")
+    try:
+        return OperatorConfig.model_validate(yaml.safe_load(config_map["data"][CONFIG_KEY]) or {})
+    except yaml.YAMLError as error:
+        raise CommandError(f"{where} is not YAML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise CommandError(f"{where}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

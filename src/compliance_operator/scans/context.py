@@ -1,0 +1,26 @@
+"""What the parts of the scan controller share."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from compliance_operator.api.config import JobSettings
+from compliance_operator.core.durations import parse_duration
+from compliance_operator.core.rule_library import RuleLibrary
+from compliance_operator.runtime.client import Client
+from compliance_operator.runtime.manager import Clock
+from compliance_operator.runtime.workqueue import WorkQueue
+from compliance_operator.scans.caches import Caches
+
+
+@dataclass(frozen=True)
+class Context:
+    client: Client
+    caches: Caches
+    queue: WorkQueue
+    clock: Clock
+    settings: JobSettings
+    rule_library: RuleLibrary | None
+
+    @property
+    def grace(self) -> timedelta:
+        return parse_duration(self.settings.start_grace_period)

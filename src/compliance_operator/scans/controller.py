@@ -1,0 +1,77 @@
+"""The scan controller, put together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from prometheus_client import CollectorRegistry
+
+from compliance_operator.api.config import JobSettings
+from compliance_operator.core.rule_library import RuleLibrary
+from compliance_operator.runtime.client import Client
+from compliance_operator.runtime.informer import Informer, WatchTiming
+from compliance_operator.runtime.manager import Clock
+from compliance_operator.runtime.supervision import Work, work_on
+from compliance_operator.runtime.workqueue import WorkQueue
+from compliance_operator.scans import exception_status
+from compliance_operator.scans.caches import Caches
+from compliance_operator.scans.context import Context
+from compliance_operator.scans.lifecycle import SingletonScope
+from compliance_operator.scans.metrics import RunCounters, StateGauges
+from compliance_operator.scans.reconciler import Reconciler
+from compliance_operator.scans.resources import EXCEPTIONS
+from compliance_operator.scans.signing_key import KeyFiles
+
+# A window of pods changes hundreds of times a second, and one look serves them all.
+_MIN_RECONCILE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class ControllerOptions:
+    namespace: str
+    settings: JobSettings
+    timing: WatchTiming
+    workers: int
+    scope: SingletonScope
+    keys: KeyFiles | None
+    rule_library: RuleLibrary | None
+    publish_policy_reports: bool
+
+
+class ScanController:
+    def __init__(self, client: Client, options: ControllerOptions, registry: CollectorRegistry, clock: Clock) -> None:
+        self._options = options
+        self._scan_queue = WorkQueue(min_interval=_MIN_RECONCILE_SECONDS)
+        self._exception_queue = WorkQueue(min_interval=0.5)
+        self._report_queue = WorkQueue()
+
+        def review_exceptions(*_: object) -> None:
+            self._exception_queue.add("all")
+
+        caches = Caches(client, options.namespace, options.timing, self._scan_queue, review_exceptions)
+        exceptions = Informer(client, EXCEPTIONS, exception_status.trim, review_exceptions, timing=options.timing)
+        self.informers: list[Informer[Any]] = [*caches.all, exceptions]
+        self._context = Context(client, caches, self._scan_queue, clock, options.settings, options.rule_library)
+        publish = self._report_queue.add if options.publish_policy_reports else lambda name: None
+        self._reconciler = Reconciler(self._context, RunCounters(registry), options.scope, options.keys, publish)
+        self._statuses = exception_status.ExceptionStatuses(self._context, exceptions)
+        registry.register(StateGauges(caches, self._statuses.exceptions, clock))
+
+    def workers(self) -> Mapping[str, Work]:
+        workers: dict[str, Work] = {f"scan worker {n}": self._work_on_scans for n in range(self._options.workers)}
+        workers["exception worker"] = partial(work_on, self._exception_queue, self._statuses.reconcile, self.informers)
+        if self._options.publish_policy_reports:
+            # The report code is loaded only where it is used.
+            from compliance_operator.scans.policy_reports import publish
+
+            reconcile = partial(publish, self._context)
+            workers["policy report worker"] = partial(work_on, self._report_queue, reconcile, self.informers)
+        return workers
+
+    async def _work_on_scans(self) -> None:
+        try:
+            await work_on(self._scan_queue, self._reconciler.reconcile, self._context.caches.all)
+        finally:
+            # The nodes' steps must have stopped before the Lease is given up.
+            await self._reconciler.stop()

@@ -1,0 +1,256 @@
+"""The reconciler. Each call takes a scan one step on, and any step can be repeated after a crash.
+
+Pending     store the plan, before any Job exists
+Launching   create the first window of Jobs
+Running     as each Job ends: store its result, remove it, start the next
+Collecting  complete the result, then write the status once
+otherwise   sweep, then wait for a trigger or the schedule
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+
+from compliance_operator import __version__
+from compliance_operator.api import names
+from compliance_operator.api.meta import ObjectMeta
+from compliance_operator.api.scan import ComplianceScan, Phase
+from compliance_operator.core.records import Failure, Origin
+from compliance_operator.core.scanner import ScannerName
+from compliance_operator.runtime import events
+from compliance_operator.runtime.resources import NAMESPACES, Json
+from compliance_operator.runtime.transport import ApiError
+from compliance_operator.scans import causes, cleanup, completion, lifecycle, status, store
+from compliance_operator.scans.caches import AnyScan
+from compliance_operator.scans.context import Context
+from compliance_operator.scans.metrics import RunCounters
+from compliance_operator.scans.node_steps import Surroundings, decide_steps
+from compliance_operator.scans.node_work import NodeWork
+from compliance_operator.scans.observed import UnreadableScan
+from compliance_operator.scans.planning import plan_run
+from compliance_operator.scans.resources import SCANS
+from compliance_operator.scans.run import RunIdentity
+from compliance_operator.scans.signing_key import KeyFiles
+from compliance_operator.scans.status import Draft
+
+# Progress is written this often at most, however many nodes there are.
+_PROGRESS_SECONDS = 2
+_TRIGGER_PATH = "/metadata/annotations/" + names.TRIGGER.replace("/", "~1")
+
+
+class Reconciler:
+    def __init__(
+        self,
+        context: Context,
+        counters: RunCounters,
+        scope: lifecycle.SingletonScope,
+        keys: KeyFiles | None,
+        on_swept: Callable[[str], None],
+    ) -> None:
+        self._context = context
+        self._client = context.client
+        self._caches = context.caches
+        self._counters = counters
+        self._scope = scope
+        self._keys = keys
+        self._on_swept = on_swept
+        # By scan name. They only save requests.
+        self._work: dict[str, NodeWork] = {}
+        self._swept: dict[str, object] = {}
+        # Two scans must not both find that nothing is running.
+        self._starting = asyncio.Lock()
+
+    async def reconcile(self, name: str) -> float | None:
+        self._counters.reconciles.inc()
+        scan = self._caches.scans.get(name)
+        await self._forget_what_ended(name, scan)
+        if not scan:
+            return None
+        try:
+            wake_at = await self._step(scan)
+        except Exception as error:
+            await self._report(scan, error)
+            raise
+        return (wake_at - self._context.clock()).total_seconds() if wake_at else None
+
+    async def stop(self) -> None:
+        await asyncio.gather(*(work.stop() for work in self._work.values()))
+
+    async def _step(self, scan: AnyScan) -> datetime | None:
+        """Returns when to look again. Each write to the scan wakes us by itself."""
+        meta, now = scan.metadata, self._context.clock()
+        if meta.deletion_timestamp:
+            return await self._let_go(meta)
+        if isinstance(scan, UnreadableScan):
+            await self._write(scan, lifecycle.refuse(scan, now))
+            return None
+        if names.FINALIZER not in meta.finalizers:
+            await self._set_finalizers(meta, [*meta.finalizers, names.FINALIZER])
+            return None
+        # Before anything can start, so that runs back to back are swept too.
+        if not status.is_running(scan.status) and await self._sweep(scan):
+            return now
+        async with self._starting:
+            others = [other for other in self._caches.scans.values() if isinstance(other, ComplianceScan)]
+            if await self._write(scan, lifecycle.decide(scan, others, self._scope, now, names.new_scan_id(now))):
+                return None
+        if names.TRIGGER in meta.annotations:
+            await self._remove_trigger(meta)
+            return None
+        match scan.status.phase:
+            case Phase.PENDING:
+                await self._plan(scan)
+            case Phase.LAUNCHING | Phase.RUNNING:
+                return await self._advance(scan)
+            case Phase.COLLECTING:
+                await self._complete(scan)
+        return scan.status.next_schedule_time
+
+    async def _plan(self, scan: ComplianceScan) -> None:
+        now = self._context.clock()
+        kube_system = await self._client.get(NAMESPACES, "kube-system")
+        origin = Origin(
+            cluster_id=kube_system["metadata"]["uid"] if kube_system else "",
+            kubernetes_version=await self._client.server_version(),
+            operator_version=__version__,
+        )
+        started = scan.status.last_scan_time or now
+        record = plan_run(scan, started, self._caches.nodes.values(), origin, self._context.settings)
+        identity = RunIdentity(scan.metadata.name, scan.metadata.uid, record.scan_id, record.scanner)
+        stored = (await store.store_plan(self._client, identity, record))["spec"]
+        draft = Draft(scan.status, now).observe(stored["plan"]["generation"])
+        draft.set(phase=Phase.LAUNCHING, active_scanner=ScannerName(stored["scanner"]))
+        await self._write(scan, draft.set(progress=f"0/{stored['nodeCount']}"))
+
+    async def _advance(self, scan: ComplianceScan) -> datetime | None:
+        if not (work := await self._work_for(scan)):
+            return None
+        run, caches, now = work.run, self._caches, self._context.clock()
+        jobs = work.jobs()
+        run.forget_departed(jobs)
+        around = Surroundings(
+            now, self._context.grace, jobs, caches.pod_of, caches.warning_about, caches.nodes.get, work.busy
+        )
+        decision = decide_steps(run, around)
+        for step in decision.steps:
+            work.start(step)
+
+        phase = scan.status.phase
+        if not run.remaining and not work.busy:
+            phase = Phase.COLLECTING
+        elif decision.window_is_launched or run.nodes_finished:
+            phase = Phase.RUNNING
+        if phase is scan.status.phase and now < run.next_report:
+            return min(decision.wake_at, run.next_report)
+        draft = Draft(scan.status, now).set(phase=phase)
+        status.show_running(draft, run, decision.active_jobs, decision.blocked)
+        if await self._write(scan, draft):
+            run.reported(now, _PROGRESS_SECONDS, draft.events)
+        return decision.wake_at
+
+    async def _complete(self, scan: ComplianceScan) -> None:
+        if not (work := await self._work_for(scan)):
+            return
+        run, now = work.run, self._context.clock()
+        key = self._keys.load() if self._keys else None
+        try:
+            record = await completion.complete(
+                self._client, scan, run.identity.result_name, now, None if isinstance(key, Failure) else key
+            )
+        except completion.ResultsMissing:
+            del self._work[scan.metadata.name]
+            await self._write(scan, Draft(scan.status, now).set(phase=Phase.RUNNING))
+            return
+        draft = Draft(scan.status, self._context.clock())
+        status.show_ended(draft, record, scan.spec.max_history)
+        if record.seal and record.seal.signature:
+            draft.condition(status.SIGNED, True, "Signed", f"The key is {record.seal.key_id}.")
+        elif isinstance(key, Failure):
+            draft.condition(status.SIGNED, False, key.reason, key.message).event(key.reason, key.message, warning=True)
+        await self._write(scan, draft)
+        self._counters.count(record, run.errors)
+
+    async def _work_for(self, scan: ComplianceScan) -> NodeWork | None:
+        name = scan.metadata.name
+        if name not in self._work:
+            if run := await store.load_run(self._client, RunIdentity.of(scan)):
+                self._work[name] = NodeWork(self._context, run)
+            else:
+                # The plan was deleted by hand. Plan again: what the nodes already gave still counts.
+                await self._write(scan, Draft(scan.status, self._context.clock()).set(phase=Phase.PENDING))
+        return self._work.get(name)
+
+    async def _forget_what_ended(self, name: str, scan: AnyScan | None) -> None:
+        if not scan:
+            self._swept.pop(name, None)
+        going_on = isinstance(scan, ComplianceScan) and status.is_running(scan.status)
+        current = RunIdentity.of(scan) if isinstance(scan, ComplianceScan) and going_on else None
+        work = self._work.get(name)
+        if work and (work.run.identity != current or (scan and scan.metadata.deletion_timestamp)):
+            await self._work.pop(name).stop()
+
+    async def _sweep(self, scan: ComplianceScan) -> bool:
+        """Says whether there is more to do first."""
+        name, uid = scan.metadata.name, scan.metadata.uid
+        state = (uid, [entry.scan_id for entry in scan.status.scan_history], self._caches.jobs.indexed(uid))
+        if self._swept.get(name) == state or not scan.status.last_scan_id:
+            return False
+        # Nothing is deleted on a cache's word.
+        live = await self._client.get(SCANS, name, metadata_only=True)
+        if not live or live["metadata"]["resourceVersion"] != scan.metadata.resource_version:
+            raise ApiError(409, "Conflict", "the cached scan is out of date")
+        if await cleanup.sweep_some(self._client, self._caches.jobs.resource, scan):
+            return True
+        self._swept[name] = state
+        self._on_swept(name)
+        return False
+
+    async def _let_go(self, meta: ObjectMeta) -> datetime | None:
+        if names.FINALIZER not in meta.finalizers:
+            return None
+        if await cleanup.remove_some_jobs(self._client, self._caches.jobs.resource, meta):
+            return self._context.clock()
+        await self._set_finalizers(meta, [each for each in meta.finalizers if each != names.FINALIZER])
+        return None
+
+    async def _set_finalizers(self, meta: ObjectMeta, finalizers: list[str]) -> None:
+        await self._patch(meta, {"metadata": {"resourceVersion": meta.resource_version, "finalizers": finalizers}})
+
+    async def _remove_trigger(self, meta: ObjectMeta) -> None:
+        """The status has recorded it. The tests keep a newer trigger, or a newer scan's, from going with it."""
+        patch: list[Json] = [
+            {"op": "test", "path": "/metadata/uid", "value": meta.uid},
+            {"op": "test", "path": _TRIGGER_PATH, "value": meta.annotations[names.TRIGGER]},
+            {"op": "remove", "path": _TRIGGER_PATH},
+        ]
+        await self._patch(meta, patch)
+
+    async def _patch(self, meta: ObjectMeta, patch: Json | list[Json]) -> None:
+        self._caches.scans.remember(await self._client.patch(SCANS, meta.name, patch))
+
+    async def _write(self, scan: AnyScan, draft: Draft) -> bool:
+        """Says whether there was anything to write. The resourceVersion makes a stale decision fail."""
+        meta, stored = scan.metadata, draft.status.stored()
+        if stored == scan.status.stored():
+            return False
+        body = SCANS.new({"name": meta.name, "uid": meta.uid, "resourceVersion": meta.resource_version}, status=stored)
+        self._caches.scans.remember(await self._client.replace(SCANS, body, "status"))
+        for event in draft.events:
+            await events.record(self._client, SCANS.reference(meta.name, meta.uid), event, draft.now)
+        return True
+
+    async def _report(self, scan: AnyScan, error: Exception) -> None:
+        """A run that cannot go on says why, if the API server takes that much."""
+        if isinstance(error, ApiError) and error.status == 409:
+            return
+        self._counters.errors.labels(scan.status.phase or Phase.PENDING).inc()
+        if status.is_running(scan.status) and not (isinstance(error, ApiError) and error.status == 0):
+            cause = (
+                causes.api_error(error.message)
+                if isinstance(error, ApiError)
+                else causes.cause("InternalError", "The operator could not take the run further")
+            )
+            draft = Draft(scan.status, self._context.clock())
+            with suppress(ApiError):
+                await self._write(scan, draft.condition(status.PROGRESSING, False, cause.reason, cause.message))
