@@ -2,7 +2,8 @@
 set positional-arguments
 set shell := ["bash", "-euo", "pipefail", "-c"]
 
-import? 'e2e/lab.just'
+import 'e2e/lab.just'
+import? 'tests/faults/faults.just'
 
 [private]
 default:
