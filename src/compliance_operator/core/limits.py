@@ -12,6 +12,7 @@ MAX_JSON_TOKENS = 300_000
 MAX_XML_NODES = 1_000_000
 MAX_NESTING = 64
 MAX_CHECKS = 5_000
+MAX_AUDIT_LINES = 300_000  # what one audit printed; some print a line for each container
 
 # In characters. An ID past its limit is refused; other text is cut, and marked.
 MAX_ID = 200

@@ -8,9 +8,8 @@ import re
 REDACTED = "[redacted]"
 CUT = " [cut]"
 
-_SECRET_WORD = (
-    "(?:passw(?:or)?d|passphrase|secret|token|credential|key[-_]?data|(?:api|access|account|private)[-_]?key)"
-)
+_KEY_WORD = "key[-_]?data|(?:api|access|account|private)[-_]?key"
+_SECRET_WORD = f"(?:passw(?:or)?d|passphrase|secret|token|credential|{_KEY_WORD})"
 _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|[|>][-+]?(?:\n +\S+)+|\S+)"""
 # A switch or a placeholder is no secret, and is often the very value that failed a check.
 _HARMLESS = r"""(?!["']?(?:true|false|yes|no|notset|\[redacted\]|<[a-z/ -]+>)["']?(?:[\s,}]|\.?$|\.\s))"""

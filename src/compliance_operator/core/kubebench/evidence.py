@@ -9,10 +9,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from compliance_operator.core.kubebench.document import JsonObject, text_of
-from compliance_operator.core.limits import MAX_LISTING
+from compliance_operator.core.limits import MAX_AUDIT_LINES, MAX_LISTING, too_large
 from compliance_operator.core.redaction import redact
 
 MAX_LINES = 100
@@ -39,6 +40,7 @@ PATTERNS = {
 }
 _COMPILED = {name: re.compile(pattern) for name, pattern in PATTERNS.items()}
 _MAX_SUBJECTS = 8
+_MAX_MATCHES = 10_000
 _MAX_JSON_CONFIG = 200_000
 _TROUBLE_WORDS = ("found", "No such", "denied", " server")
 
@@ -58,8 +60,10 @@ def reduce_result(result: JsonObject) -> JsonObject:
     """`reduced` marks a result that has been through this already, in the pod."""
     if result.get("reduced") is True:
         return result
-    audit = " ".join(sorted(set(_COMPILED["audit"].findall(text_of(result, "audit")))))
+    audit = " ".join(_distinct(_COMPILED["audit"], text_of(result, "audit")))
     output, reason = text_of(result, "actual_value").replace("\r\n", "\n"), text_of(result, "reason")
+    if output.count("\n") > MAX_AUDIT_LINES:
+        raise too_large(f"has a value of more than {MAX_AUDIT_LINES:,} lines")
     lines = _evidence(output, text_of(result, "expected_result"), audit, result.get("IsMultiple") is True)
     kept = [redact(line[:MAX_LISTING]) for line in lines[:MAX_LINES]]
     return {
@@ -71,10 +75,14 @@ def reduce_result(result: JsonObject) -> JsonObject:
     }
 
 
+def _distinct(pattern: re.Pattern[str], text: str) -> list[str]:
+    return sorted({found[0] for found in islice(pattern.finditer(text), _MAX_MATCHES)})
+
+
 def _trouble(text: str) -> list[str]:
     if not any(word in text for word in _TROUBLE_WORDS):  # far quicker than the pattern
         return []
-    return sorted({found[0] for found in _COMPILED["trouble"].finditer(text)})[:3]
+    return _distinct(_COMPILED["trouble"], text)[:3]
 
 
 def _evidence(output: str, expected: str, audit: str, multiple: bool) -> list[str]:
@@ -106,7 +114,7 @@ def _setting(output: str, name: str) -> list[str]:
         return [] if value is None else [f"{path}: {value}"]
     if name not in output:
         return []
-    return sorted({found[0] for found in _named("flag" if name.startswith("--") else "word", name).finditer(output)})
+    return _distinct(_named("flag" if name.startswith("--") else "word", name), output)
 
 
 def _configured(config: str, keys: list[str]) -> str | None:

@@ -34,6 +34,7 @@ _KEPT = {
 }
 _KEPT_ATTRIBUTES = ("id", "idref", "severity", "version", "test-system")
 _MAX_CHILDREN = 100
+_MAX_KEPT = 100_000
 _MAX_TEXT = 2 * MAX_REMEDIATION
 _MAX_NAMES = 5_000
 _CHUNK = 64 * 1024
@@ -75,6 +76,7 @@ class _Collector:
         self._reading: Element | None = None
         self._names: set[str] = set()
         self._nodes = 0
+        self._kept = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self.events += 1
@@ -98,6 +100,9 @@ class _Collector:
             siblings = parent.children
         else:
             return None
+        self._kept += 1
+        if self._kept > _MAX_KEPT:
+            raise too_large(f"has more than {_MAX_KEPT:,} fields of rules and results")
         element = Element(name, {key: attributes[key] for key in _KEPT_ATTRIBUTES if key in attributes}, parent)
         siblings.append(element)
         if name not in _KEPT:

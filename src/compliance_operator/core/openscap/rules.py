@@ -37,14 +37,15 @@ def roles_of(element: Element | None) -> set[str]:
 
 def rule_of(rule: Element) -> Rule:
     """From a Rule, or from a rule-result where the document has no rules."""
-    roles = roles_of(rule) if rule.name == "Rule" else set()
+    roles = roles_of(rule)
+    category = roles.pop() if len(roles) == 1 else "General"
     group = rule.parent if rule.parent and rule.parent.name == "Group" else None
     return _rule(
         rule.get("id") or rule.get("idref"),
         rule.first("title").text,
         rule.first("fixtext").text,
         rule.get("severity")[:MAX_ID],
-        roles.pop() if len(roles) == 1 else "General",
+        category if rule.name == "Rule" else "",
         group.first("title").text if group else "",
         rule.first("version").text or rule.get("version")[:MAX_ID],
         tuple(ident.text[:MAX_ID] for ident in rule.all("ident")[:_MAX_REFERENCES]),

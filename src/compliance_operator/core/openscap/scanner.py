@@ -69,6 +69,9 @@ def read_frame(frame: Frame, role: Role | None, *, keep_raw: bool = False) -> Ev
         if re.search(r"No profile|Profile .* not found", cause):
             advice = "Set spec.profile to an ID that `oscap info --profiles` lists for the content."
             raise ScanProblem("UnknownProfile", f"{cause}. {advice}")
+        if "Invalid signature" in cause:
+            advice = "Get a fresh copy. If you trust this one, remove its Signature element."
+            raise ScanProblem("InvalidContent", f"oscap could not verify the content's signature. {advice}")
         if re.search(r"^cat:|Invalid|Unable to parse|Could not|document type", cause):
             advice = f"Give a SCAP data stream in spec.content, or an image with one at {IMAGE_CONTENT}."
             raise ScanProblem("InvalidContent", f"oscap cannot use the content or tailoring file: {cause}. {advice}")
