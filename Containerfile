@@ -7,7 +7,8 @@ ARG OPENSCAP_BASE_IMAGE=docker.io/library/debian:13.1-slim
 
 FROM ${OPENSCAP_BASE_IMAGE} AS openscap
 RUN apt-get update -qq \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends openscap-scanner \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+        openscap-scanner openscap-common rpm-common \
     && rm -rf /var/lib/apt/lists/*
 ARG SCAP_CONTENT=scap-content/scap-rule.xml
 COPY ${SCAP_CONTENT} /scap-content/scap-rule.xml

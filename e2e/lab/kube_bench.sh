@@ -25,28 +25,19 @@ build_kube_bench() {
   archive kube-bench
 }
 
-# In order of preference: real output where the reference data is at hand, then the tests' own fixtures.
-recordings() {
-  local folder
-  for folder in "$REFERENCE_DATA/kube-bench" "$REPOSITORY/tests/fixtures"; do
-    [ ! -d "$folder" ] ||
-      find "$folder" -regextype posix-extended -regex '.*/(worker|control-plane|cluster)[^/]*\.json' | sort -r
-  done
-}
-
-build_replay() { # RECORDING...
-  local context file number=10
+build_replay() { # FOLDER_OF_RECORDINGS
+  local context
   context=$(new_context kube-bench)
   install -D "$here/replay/kube-bench" "$context/usr/local/bin/kube-bench"
   mkdir -p "$context/opt/kube-bench/cfg"
-  for file; do install -D -m 644 "$file" "$context/opt/kube-bench/recordings/$((number++))-${file##*/}"; done
+  cp -r "$1" "$context/opt/kube-bench/recordings"
   chmod -R a+rX "$context"
   build "$here/Containerfile" kube-bench "$context"
   archive kube-bench kube-bench-replay
 }
 
 build_kube_bench_or_replay() {
-  local files
+  local recordings
   install_kube_bench
   if [ -d "$SHARE/kube-bench/cfg" ]; then
     cached kube-bench "$(fingerprint "$here/Containerfile" "$SHARE/kube-bench")" build_kube_bench
@@ -59,6 +50,7 @@ build_kube_bench_or_replay() {
     say "Go is not installed, so kube-bench cannot be."
   fi
   say "CIS scans will REPLAY recorded kube-bench output. They say nothing about this cluster."
-  mapfile -t files < <(recordings)
-  cached kube-bench "$(fingerprint "$here/Containerfile" "$here/replay" "${files[@]}")" build_replay "${files[@]}"
+  recordings=$(new_context recordings)
+  PYTHONPATH=$REPOSITORY "$REPOSITORY/.venv/bin/python" -B "$here/replay/write_recordings.py" "$REFERENCE_DATA" "$recordings"
+  cached kube-bench "$(fingerprint "$here/Containerfile" "$here/replay" "$recordings")" build_replay "$recordings"
 }

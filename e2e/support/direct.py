@@ -1,0 +1,35 @@
+"""The scanners run by hand on a node, with no pod and none of the operator's parsing: what a scan must equal."""
+
+import json
+import re
+
+from e2e.support.cluster import REPOSITORY
+
+_XCCDF_STATUSES = {"pass": "PASS", "fail": "FAIL", "notapplicable": "NOT_APPLICABLE", "notchecked": "NOT_CHECKED"}
+
+
+def oscap(node, profile):
+    """The image's content, unchanged. Only the CPE files are added, since the kubelet here is no RPM."""
+    files = sorted((REPOSITORY / "knowledge").rglob("*cpe*.xml"))
+    for file in files:
+        node.write(f"/root/{file.name}", file.read_text())
+    dictionary = next(file.name for file in files if "<cpe-list" in file.read_text())
+    script = 'cd /root; oscap xccdf eval --progress --cpe "$1" --profile "$2" /lab/scap-rule.xml || [ $? = 2 ]'
+    progress = re.findall(r"_rule_S(V-\d+)\w+:(\w+)", node.shell(script, dictionary, profile))
+    return {rule: _XCCDF_STATUSES[result] for rule, result in progress}
+
+
+def kube_bench(node, benchmark, targets):
+    # Its audits need more of /bin/sh than dash has.
+    script = """unshare --mount bash -ec 'mount --bind /bin/bash /bin/sh; /lab/kube-bench/kube-bench "$@"' bash "$@" """
+    arguments = ["run", "-D", "/lab/kube-bench/cfg", "--json", "--outputfile", "/root/direct.json"]
+    node.shell(script, *arguments, "--benchmark", benchmark, "--targets", targets)
+    return statuses_in(json.loads(node.read("/root/direct.json")))
+
+
+def statuses_in(output):
+    return {result["test_number"]: result["status"] for result in results_in(output)}
+
+
+def results_in(output):
+    return [result for control in output["Controls"] for test in control["tests"] for result in test["results"]]

@@ -1,0 +1,90 @@
+"""What the pods that really ran were allowed to do."""
+
+import json
+
+import pytest
+import yaml
+
+from e2e.support import release
+from e2e.support.cluster import CHART, GROUP, NAMESPACE, RELEASE, get, helm, kubectl, run
+from e2e.support.scans import HOLDABLE, Scan
+
+ALLOWED_CAPABILITIES = {"kube-bench": {"DAC_READ_SEARCH"}, "openscap": {"DAC_READ_SEARCH", "SYS_CHROOT"}}
+
+
+def test_the_operator_has_rights_in_its_own_namespace_only():
+    account = get("deployment", RELEASE)["spec"]["template"]["spec"]["serviceAccountName"]
+
+    assert release.may(account, "create", "jobs", "--namespace", NAMESPACE)
+    assert release.may(account, "list", "nodes")
+    for request in (
+        f"get secrets --namespace {NAMESPACE}",
+        f"create pods --subresource exec --namespace {NAMESPACE}",
+        "create jobs --namespace kube-system",
+        "get pods --subresource log --namespace kube-system",
+        "patch nodes",
+        "create clusterrolebindings",
+    ):
+        assert not release.may(account, *request.split()), request
+
+
+def assert_unprivileged(pod, scanner):
+    spec = pod["spec"]
+    [container] = spec["containers"]
+    context = container["securityContext"]
+    assert not context.get("privileged")
+    assert not spec.get("hostNetwork")
+    assert (context["allowPrivilegeEscalation"], context["readOnlyRootFilesystem"]) == (False, True)
+    assert context["capabilities"]["drop"] == ["ALL"]
+    assert set(context["capabilities"].get("add", [])) <= ALLOWED_CAPABILITIES[scanner]
+
+    host_volumes = {volume["name"] for volume in spec["volumes"] if "hostPath" in volume}
+    assert all(mount.get("readOnly") for mount in container["volumeMounts"] if mount["name"] in host_volumes)
+    has_token = "serviceAccountToken" in json.dumps(spec["volumes"])
+    assert has_token != bool(host_volumes or spec.get("hostPID"))
+    assert release.may(spec["serviceAccountName"], "list", "pods", "--all-namespaces") == has_token
+    assert not release.may(spec["serviceAccountName"], "get", "secrets", "--namespace", NAMESPACE)
+    assert not release.may(spec["serviceAccountName"], "create", "pods", "--namespace", NAMESPACE)
+
+
+def assert_isolated_by_the_rendered_policy(pod):
+    """The lab enforces no NetworkPolicy, so this reads the policy against a real pod's labels."""
+    rendered = helm("template", RELEASE, CHART, "--set", "networkPolicy.enabled=true")
+    policies = [doc["spec"] for doc in yaml.safe_load_all(rendered) if doc and doc["kind"] == "NetworkPolicy"]
+    applying = [policy for policy in policies if pod["metadata"]["name"] in selected_by(policy["podSelector"])]
+    assert any("Ingress" in policy["policyTypes"] for policy in applying)
+    assert not any(policy.get("ingress") for policy in applying)
+
+
+def selected_by(selector):
+    forms = {"Exists": "{0}", "DoesNotExist": "!{0}", "In": "{0} in ({1})", "NotIn": "{0} notin ({1})"}
+    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
+    for term in selector.get("matchExpressions", []):
+        terms.append(forms[term["operator"]].format(term["key"], ",".join(term.get("values", []))))
+    return kubectl("get", "pods", "--selector", ",".join(terms), "-o", "jsonpath={.items[*].metadata.name}").split()
+
+
+@pytest.mark.parametrize("scanner", ALLOWED_CAPABILITIES)
+def test_scan_pods_are_unprivileged_and_isolated_and_store_no_key(scanner, node_names):
+    scan = Scan.create("pods", scanner=scanner, jobTTL="1h", keepRawResult=True)
+    assert scan.ended().errors() == {}
+
+    pods = scan.owned("pods")
+    assert {pod["spec"]["nodeName"] for pod in pods} == set(node_names)
+    for pod in pods:
+        assert_unprivileged(pod, scanner)
+        assert_isolated_by_the_rendered_policy(pod)
+    stored = json.dumps(get("csnsr", "--selector", f"{GROUP}/scan-name=pods"))
+    assert "PRIVATE KEY-----" not in stored
+    assert "LS0tLS1CRUdJTi" not in stored  # a PEM block in base64, as kubeconfigs hold it
+
+
+def test_a_running_scanner_can_read_the_host_and_cannot_write_to_it(worker):
+    with worker.holding_scans():
+        pod = Scan.create("held", **HOLDABLE, scanType="worker").running_pod(worker.name)["metadata"]["name"]
+        assert kubectl("exec", pod, "--", "cat", "/host/etc/hostname").strip() == worker.name
+
+        # The last two are mounts of their own, which a plain read-only bind of / would leave writable.
+        for path in ("/host/etc/written", "/host/run/written", "/host/var/lib/kubelet/written"):
+            attempt = run("kubectl", "--namespace", NAMESPACE, "exec", pod, "--", "touch", path, check=False)
+            assert "Read-only file system" in attempt.stderr, path
