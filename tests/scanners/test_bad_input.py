@@ -88,6 +88,7 @@ def test_each_form_of_kube_benchs_json_gives_the_same_result():
 
 
 ENTITIES = b'<!DOCTYPE b [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]>' + BENCHMARK + b">&b;</Benchmark>"
+MANY_SETTINGS = [{"test_number": "1", "expected_result": f"'--{n}' is present"} for n in range(1_001)]
 REFUSED = {
     "nothing": (lambda: b" \n", "empty"),
     "kube-bench's text output": (lambda: b"[INFO] 4 Worker\n[PASS] 4.1.1 A rule", "kube-bench --json"),
@@ -109,10 +110,11 @@ REFUSED = {
     "a large file": (lambda: NODE + b" " * MAX_SAVED_BYTES, "32 MiB"),
     "deep JSON": (lambda: b'{"Controls":' + b"[" * 100_000, "nested"),
     "fairly deep JSON": (lambda: b'{"Controls":' + b"[" * 4_000, "nested"),
-    "wide JSON": (lambda: b'{"Controls":[' + b"[]," * (5 * MIB) + b"[]]}", "tokens"),
+    "wide JSON": (lambda: b'{"Controls":[' + b"[]," * (3 * MIB) + b"[]]}", "tokens"),
     "too many checks": (lambda: checks_json([{"test_number": "1"}] * 5_001), "5,000 checks"),
     "too many lines": (lambda: kube_bench_with(actual_value="a\n" * 300_001), "300,000 lines"),
     "too many fields": (lambda: BENCHMARK + b">" + (b"<Rule>" + b"<ident/>" * 99 + b"</Rule>") * 1_001, "fields"),
+    "too many settings": (lambda: checks_json(MANY_SETTINGS), "1,000 different"),
     "deep XML": (lambda: BENCHMARK + b">" + b"<a>" * 100_000, "nested"),
     "too many rules": (lambda: BENCHMARK + b">" + b"<Rule/>" * 5_001, "5,000 Rule"),
     "too many XML names": (lambda: BENCHMARK + b">" + b"".join(b"<a%d/>" % n for n in range(6_000)), "names"),

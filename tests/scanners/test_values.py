@@ -51,6 +51,7 @@ def test_a_value_of_two_megabytes_is_cut_and_marked():
         "https://user:CANARY/with@signs@proxy:3128",
         "https://CANARY-token@git.example",
         "--password=CANARY-a",
+        pytest.param("https://user:" + "CANARY" * 400 + "@registry", id="a very long password"),
         "--db-password CANARY-a",
         "AWS_SECRET_ACCESS_KEY=CANARY-a",
         "PASSWORD='two CANARY-words'",

@@ -8,10 +8,12 @@ from compliance_operator.core.scanner import Evaluation, ScanProblem
 MIB = 1024 * 1024
 
 MAX_PAYLOAD_BYTES = 16 * MIB  # decompressed
+MAX_JSON_BYTES = 10 * MIB
 MAX_JSON_TOKENS = 300_000
 MAX_XML_NODES = 1_000_000
 MAX_NESTING = 64
 MAX_CHECKS = 5_000
+MAX_SETTINGS = 1_000  # the flags and keys that kube-bench's checks name; each costs a pattern
 MAX_AUDIT_LINES = 300_000  # what one audit printed; some print a line for each container
 
 # In characters. An ID past its limit is refused; other text is cut, and marked.

@@ -18,10 +18,11 @@ _HARMLESS = r"""(?!["']?(?:true|false|yes|no|notset|\[redacted\]|<[a-z/ -]+>)["'
 # to the syntax that Python and Oniguruma share.
 SECRET_PATTERNS = (
     r"(?P<keep>)-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY[\s\S]*?(?:-----END [A-Z0-9 ]{0,40}-----|\Z)",
-    r"(?P<keep>://)(?:[^\s/@:]{0,256}:\S{0,512}|[^\s/@]{1,512})(?=@)",
+    # A URL's user and password. A URL too long to search for their end goes whole.
+    r"(?P<keep>://)(?:[^\s@]{512}\S*|(?=[^\s@]*+@)(?:[^\s/@:]*+:\S{0,512}|[^\s/@]++)(?=@))",
     r"(?i)(?P<keep>authorization: (?:basic|bearer) |bearer (?=\S{16}))\S+",
     rf"""(?i)(?P<keep>{_SECRET_WORD}[\w-]{{0,40}}+(?<!file|path|name)(?<!dir)\\?["']? ?[=:] *+){_HARMLESS}{_VALUE}""",
-    rf"(?i)(?P<keep>--[\w-]{{0,40}}{_SECRET_WORD} ++)(?!-){_HARMLESS}{_VALUE}",
+    rf"(?i)(?P<keep>(?<![\w-])--[\w-]{{0,40}}{_SECRET_WORD} ++)(?!-){_HARMLESS}{_VALUE}",
     # A JSON web token, a PEM file in base64, a kubeadm bootstrap token.
     r"(?P<keep>)\b(?:eyJ[\w-]{16}[\w.-]*|LS0tLS1CRUdJT[\w+/=]*|[a-z0-9]{6}\.[a-z0-9]{16}\b)",
 )

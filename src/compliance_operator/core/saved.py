@@ -26,7 +26,7 @@ def read_saved(content: bytes, role: Role | None) -> Evaluation:
     if len(content) > MAX_SAVED_BYTES:
         raise ScanProblem("OutputTooLarge", f"The file is larger than {MAX_SAVED_BYTES // MIB} MiB.")
     # PowerShell saves a command's output as UTF-16.
-    if (encoding := json.detect_encoding(content)) != "utf-8":
+    if not (encoding := json.detect_encoding(content)).startswith("utf-8"):
         content = content.decode(encoding, errors="replace").encode()
 
     if framing.is_framed(content):

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from compliance_operator.core.limits import (
+    MAX_JSON_BYTES,
     MAX_JSON_TOKENS,
     MAX_NESTING,
-    MAX_PAYLOAD_BYTES,
     MIB,
     invalid,
     too_large,
@@ -27,8 +27,8 @@ _SMALL = 5_000
 
 def read_controls(content: bytes) -> list[JsonObject]:
     """One control for each target that ran. Text before, between and after the documents is passed over."""
-    if len(content) > MAX_PAYLOAD_BYTES:
-        raise too_large(f"is more than {MAX_PAYLOAD_BYTES // MIB} MiB of JSON")
+    if len(content) > MAX_JSON_BYTES:
+        raise too_large(f"is more than {MAX_JSON_BYTES // MIB} MiB of JSON")
     text = content.decode(errors="replace")
     start = _START.search(text)
     if not start:

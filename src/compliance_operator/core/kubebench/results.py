@@ -1,6 +1,5 @@
 """Turn kube-bench's controls into checks and rule text, and notice a run that cannot be trusted."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,13 +7,15 @@ from functools import lru_cache
 
 from compliance_operator.core.checks import Check, Rule, Status, scan_error
 from compliance_operator.core.kubebench.document import JsonObject, objects, text_of
-from compliance_operator.core.kubebench.evidence import reduce_result
+from compliance_operator.core.kubebench.evidence import reduce_result, subjects_of
+from compliance_operator.core.kubebench.raw import safe_copy
 from compliance_operator.core.kubebench.values import actual_value, expected_value
 from compliance_operator.core.limits import (
     MAX_CHECKS,
     MAX_ID,
     MAX_LISTING,
     MAX_REMEDIATION,
+    MAX_SETTINGS,
     MAX_TITLE,
     MAX_VALUE,
     invalid,
@@ -109,18 +110,22 @@ def evaluate(
         checks=checks,
         rules=list(rules.values()),
         node_type=role.node_type if role else _node_type_of(controls),
-        raw=_raw(controls) if keep_raw else b"",
+        raw=safe_copy(controls) if keep_raw else b"",
     )
 
 
 def _results(controls: list[JsonObject]) -> Iterator[_Result]:
     count = 0
+    settings: set[str] = set()
     for control in controls:
         for group in objects(control["tests"], "tests"):
             section = f"{text_of(group, 'section')[:MAX_ID]} {text_of(group, 'desc')[:MAX_LISTING]}"
             for found in objects(group.get("results"), "results"):
                 if (count := count + 1) > MAX_CHECKS:
                     raise too_large(f"has more than {MAX_CHECKS:,} checks")
+                settings.update(subjects_of(text_of(found, "expected_result")))
+                if len(settings) > MAX_SETTINGS:
+                    raise too_large(f"checks more than {MAX_SETTINGS:,} different settings")
                 result = reduce_result(found)
                 omitted = result.get("omitted_lines")
                 yield _Result(
@@ -213,33 +218,3 @@ def _node_type_of(controls: list[JsonObject]) -> NodeType:
     if targets & {"master", "etcd"} or targets == {"controlplane"}:
         return NodeType.CONTROL_PLANE
     return NodeType.CLUSTER if targets & {"policies", "managedservices"} and "node" not in targets else NodeType.WORKER
-
-
-def _raw(controls: list[JsonObject]) -> bytes:
-    """The output in kube-bench's own shape, with only the fields that we know to be safe."""
-
-    def texts(source: JsonObject, *names: str) -> JsonObject:
-        return {name: excerpt(text_of(source, name), 10 * MAX_LISTING) for name in names}
-
-    def result(reduced: JsonObject) -> JsonObject:
-        omitted = reduced.get("omitted_lines")
-        return {
-            **texts(reduced, "test_number", "test_desc", "type", "status", "remediation"),
-            **texts(reduced, "audit", "actual_value", "expected_result", "reason"),
-            "scored": reduced.get("scored") is not False,
-            "omitted_lines": omitted if isinstance(omitted, int) else 0,
-            "reduced": True,
-        }
-
-    def group(source: JsonObject) -> JsonObject:
-        results = [result(reduce_result(found)) for found in objects(source.get("results"), "results")]
-        return {**texts(source, "section", "desc"), "results": results}
-
-    kept = [
-        {
-            **texts(control, "id", "version", "text", "node_type"),
-            "tests": list(map(group, objects(control["tests"], "tests"))),
-        }
-        for control in controls
-    ]
-    return json.dumps({"Controls": kept}, separators=(",", ":")).encode()

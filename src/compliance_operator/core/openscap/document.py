@@ -33,6 +33,7 @@ _KEPT = {
     "rule-result": {"result", "ident"},
 }
 _KEPT_ATTRIBUTES = ("id", "idref", "severity", "version", "test-system")
+_MAX_ATTRIBUTE = 1_000
 _MAX_CHILDREN = 100
 _MAX_KEPT = 100_000
 _MAX_TEXT = 2 * MAX_REMEDIATION
@@ -103,7 +104,9 @@ class _Collector:
         self._kept += 1
         if self._kept > _MAX_KEPT:
             raise too_large(f"has more than {_MAX_KEPT:,} fields of rules and results")
-        element = Element(name, {key: attributes[key] for key in _KEPT_ATTRIBUTES if key in attributes}, parent)
+        element = Element(
+            name, {key: attributes[key][:_MAX_ATTRIBUTE] for key in _KEPT_ATTRIBUTES if key in attributes}, parent
+        )
         siblings.append(element)
         if name not in _KEPT:
             self._reading = element
