@@ -22,7 +22,7 @@ SECRET_PATTERNS = (
     r"(?P<keep>://)(?:[^\s@]{512}\S*|(?=[^\s@]*+@)(?:[^\s/@:]*+:\S{0,512}|[^\s/@]++)(?=@))",
     r"(?i)(?P<keep>authorization: (?:basic|bearer) |bearer (?=\S{16}))\S+",
     rf"""(?i)(?P<keep>{_SECRET_WORD}[\w-]{{0,40}}+(?<!file|path|name)(?<!dir)\\?["']? ?[=:] *+){_HARMLESS}{_VALUE}""",
-    rf"(?i)(?P<keep>(?<![\w-])--[\w-]{{0,40}}{_SECRET_WORD} ++)(?!-){_HARMLESS}{_VALUE}",
+    rf"(?<![\w-])(?i:(?P<keep>--[\w-]{{0,40}}{_SECRET_WORD} ++)(?!-){_HARMLESS}){_VALUE}",
     # A JSON web token, a PEM file in base64, a kubeadm bootstrap token.
     r"(?P<keep>)\b(?:eyJ[\w-]{16}[\w.-]*|LS0tLS1CRUdJT[\w+/=]*|[a-z0-9]{6}\.[a-z0-9]{16}\b)",
 )
