@@ -1,0 +1,44 @@
+"""List the runs that a scan keeps, the newest first."""
+
+import argparse
+
+from compliance_operator.api.scan import HistoryEntry
+from compliance_operator.cli.cluster import add_cluster_arguments, with_cluster
+from compliance_operator.cli.output import remark, write
+from compliance_operator.cli.stored_runs import StoredScan, add_scan_argument
+from compliance_operator.core.model import timestamp
+from compliance_operator.core.report.formats.json import whole
+from compliance_operator.core.report.text import columns, json_chunks
+
+_HEADINGS = (
+    *("SCAN ID", "STARTED", "PHASE", "RESULT", "BENCHMARK", "NODES"),
+    *("PASS", "FAIL", "WARN", "ERROR", "OPEN", "NEW", "EXCUSED"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scan_argument(parser)
+    parser.add_argument("--format", type=str.lower, choices=("table", "json"), default="table", help="default: table")
+    add_cluster_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    scan = with_cluster(arguments, lambda client: StoredScan.read(client, arguments.name))
+    history = scan.status.scan_history
+    if arguments.format == "json":
+        write("-", json_chunks({"scanName": scan.name, "runs": [whole(entry) for entry in history]}))
+    elif history:
+        write("-", columns([_HEADINGS, *map(_row, history)]))
+    else:
+        remark(f"No run of {scan.name} has ended: the scan is {scan.status.phase or 'not started'}.")
+    return 0
+
+
+def _row(entry: HistoryEntry) -> tuple[object, ...]:
+    counts = entry.summary
+    return (
+        *(entry.scan_id, timestamp(entry.scan_time), entry.phase, entry.result, entry.benchmark or "-"),
+        f"{entry.scanned_nodes}/{entry.matching_nodes}",
+        *(counts.passed, counts.fail, counts.warn, counts.error),
+        *(sum(count for _, count in entry.findings), entry.new_findings, entry.excused),
+    )

@@ -1,0 +1,137 @@
+"""Start a run of a scan, show its progress, and wait until it ends.
+If a run is already going, wait for that one.
+
+examples:
+  %(prog)s cis-scan
+  %(prog)s cis-scan --fail-on high,new
+
+Exits 0 when the run is Done, 1 when it Failed or --fail-on is met, and 2 when
+it could not be started or waited for. The run goes on if you stop waiting.
+"""
+
+import argparse
+import asyncio
+import secrets
+from datetime import timedelta
+
+from compliance_operator.api import names
+from compliance_operator.api.scan import HistoryEntry, Phase
+from compliance_operator.cli.cluster import add_cluster_arguments, with_cluster
+from compliance_operator.cli.errors import CommandError
+from compliance_operator.cli.fail_on import add_fail_on_argument, exit_code
+from compliance_operator.cli.output import remark, write
+from compliance_operator.cli.stored_runs import StoredScan, add_scan_argument
+from compliance_operator.core.checks import Severity
+from compliance_operator.core.durations import parse_duration
+from compliance_operator.core.report.text import columns, counted
+from compliance_operator.runtime.client import Client
+from compliance_operator.runtime.transport import ApiError
+from compliance_operator.scans.resources import SCANS
+
+_POLL_SECONDS = 0.5
+_BEYOND_THE_RUN = timedelta(minutes=5)
+_ENDED = (Phase.DONE, Phase.FAILED)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_scan_argument(parser)
+    add_fail_on_argument(parser)
+    parser.add_argument(
+        "--timeout",
+        type=_duration,
+        metavar="DURATION",
+        help="how long to wait, such as 10m; default: the scan's own timeout and 5m more",
+    )
+    add_cluster_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    scan, entry = with_cluster(arguments, lambda client: _run_once(client, arguments))
+    findings = {Severity(severity): count for severity, count in entry.findings}
+    by_severity = ", ".join(f"{count:,} {severity}" for severity, count in findings.items())
+    failed = entry.phase == Phase.FAILED
+    rows = [
+        ("Scan:", f"{scan.name}, run {entry.scan_id}"),
+        ("Verdict:", entry.result),
+        *([("Failed:", scan.condition_message("Failed"))] if failed else []),
+        ("Coverage:", f"{entry.scanned_nodes:,} of {counted(entry.matching_nodes, 'node')}"),
+        ("Checks:", f"{entry.summary.passed:,} of {entry.summary.total:,} passed, {entry.excused:,} excused"),
+        ("Open findings:", f"{by_severity}; {entry.new_findings:,} new"),
+    ]
+    write("-", columns(rows))
+    return max(int(failed), exit_code(arguments, entry.result, findings, entry.new_findings))
+
+
+def _duration(text: str) -> timedelta:
+    try:
+        duration = parse_duration(text.strip().lower())
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not duration:
+        raise argparse.ArgumentTypeError("it must be longer than 0s")
+    return duration
+
+
+async def _run_once(client: Client, arguments: argparse.Namespace) -> tuple[StoredScan, HistoryEntry]:
+    scan = await StoredScan.read(client, arguments.name)
+    _require_runnable(scan)
+    if scan.status.phase in _ENDED:
+        await client.patch(SCANS, scan.name, {"metadata": {"annotations": {names.TRIGGER: secrets.token_hex(8)}}})
+        remark(f"Triggered {scan.name}. Waiting for the operator to start the run.")
+    elif scan.status.phase:
+        remark(f"A run of {scan.name} is already going. Waiting for that one.")
+    else:
+        remark(f"Waiting for the operator to start the first run of {scan.name}.")
+    patience = arguments.timeout or parse_duration(scan.spec["timeout"]) + _BEYOND_THE_RUN
+    follower = _Follower(client, scan)
+    try:
+        return await asyncio.wait_for(follower.until_ended(), patience.total_seconds())
+    except TimeoutError:
+        state = follower.last_shown or "no run started. Is the operator running?"
+        raise CommandError(f"gave up waiting for {scan.name} after {patience}: {state}") from None
+
+
+def _require_runnable(scan: StoredScan) -> None:
+    if scan.metadata.deletion_timestamp:
+        raise CommandError(f"{scan.name} is being deleted")
+    if scan.status.phase is Phase.IGNORED:
+        raise CommandError(f"{scan.name} is Ignored and will not run. {scan.condition_message('Progressing')}")
+
+
+class _Follower:
+    def __init__(self, client: Client, start: StoredScan) -> None:
+        self._client = client
+        self._start = start
+        self._known = {entry.scan_id for entry in start.status.scan_history}
+        self.last_shown = ""
+
+    async def until_ended(self) -> tuple[StoredScan, HistoryEntry]:
+        while True:
+            scan = await self._look()
+            # By the history and not by the phase, because a schedule may start the next run between two looks.
+            if ended := [entry for entry in scan.status.scan_history if entry.scan_id not in self._known]:
+                return scan, ended[-1]
+            _require_runnable(scan)
+            if scan.status.phase and scan.status.phase not in _ENDED:
+                progress = f" {scan.status.progress}" if scan.status.progress else ""
+                self._show(f"{scan.status.phase}{progress}: {scan.condition_message('Progressing')}")
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _look(self) -> StoredScan:
+        while True:
+            try:
+                stored = await self._client.get(SCANS, self._start.name)
+            except ApiError as error:
+                if 400 <= error.status < 500 and error.status != 429:
+                    raise
+                self._show(f"Trying again: {error}")
+                await asyncio.sleep(4 * _POLL_SECONDS)
+                continue
+            if not stored or stored["metadata"]["uid"] != self._start.metadata.uid:
+                raise CommandError(f"{self._start.name} was deleted before its run ended")
+            return StoredScan(self._client, stored)
+
+    def _show(self, line: str) -> None:
+        if line != self.last_shown:
+            self.last_shown = line
+            remark(line)

@@ -1,0 +1,184 @@
+"""Build a report from node records, one at a time and in any order. No record is kept."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeVar, cast
+
+from compliance_operator.core.checks import SCAN_ERROR_ID, Check, Rule, Severity, Status, Summary, severity_of
+from compliance_operator.core.exceptions import excuse_for
+from compliance_operator.core.knowledge import not_covered, note_for
+from compliance_operator.core.records import NodeRecord, Provenance, RuleText, RunRecord
+from compliance_operator.core.report.model import (
+    Coverage,
+    Entry,
+    Evidence,
+    Node,
+    Outcome,
+    Report,
+    Standing,
+    natural_order,
+)
+from compliance_operator.core.scanner import NodeType
+from compliance_operator.core.verdict import Verdict, verdict
+
+_T = TypeVar("_T", bound=Hashable)
+
+_SCAN_ERROR = Rule(id=SCAN_ERROR_ID, description="The scan of this node failed, or cannot be trusted")
+_NODE_ORDER = [NodeType.CONTROL_PLANE, NodeType.WORKER, NodeType.CLUSTER]
+
+
+def run_record(result_spec: Mapping[str, Any]) -> RunRecord:
+    """Without nodeSummaries, which are large, may be absent, and say nothing that the node results do not."""
+    return RunRecord.model_validate({**result_spec, "nodeSummaries": []})
+
+
+class ReportBuilder:
+    def __init__(self, run: RunRecord, *, only_node: str = "", keep_evidence: bool = True) -> None:
+        """Without `keep_evidence` the report has statuses only, which is all that a comparison needs."""
+        self._run = run
+        self._only_node = only_node
+        self._keep_evidence = keep_evidence
+        self._named_nodes = {name for exception in run.exceptions for name in exception.nodes}
+        self._rules: dict[str, dict[str, Rule]] = {}
+        self._titles: set[tuple[str, str]] = set()
+        self._lacks_rule_text = False
+        self._entries: dict[Hashable, Entry] = {}
+        self._outcomes: dict[Hashable, Outcome] = {}
+        self._provenances: dict[Hashable, Provenance] = {}
+        self._shared: dict[Hashable, Hashable] = {}
+        self._nodes: list[Node] = []
+
+    def add(self, record: NodeRecord, rule_text: RuleText | None) -> None:
+        """`rule_text` is the rule set that the record refers to, if that exists."""
+        if self._only_node and record.node_name != self._only_node:
+            return
+        rules = self._rules_of(record.rule_set_ref, rule_text)
+        key = (
+            record.rule_set_ref,
+            record.node_name if record.node_name in self._named_nodes else "",
+            "\n".join(record.passed_ids),
+            tuple(self._share((check.id, check.status, check.manual)) for check in record.non_pass_results),
+        )
+        if key not in self._outcomes:
+            self._outcomes[key] = self._outcome(record, rules)
+        source = record.provenance
+        source_key = (source.benchmark, source.scanner_version, source.image_id, *source.content_digests)
+        self._nodes.append(
+            Node(
+                name=record.node_name,
+                type=record.node_type,
+                outcome=self._outcomes[key],
+                evidence=tuple(self._evidence(check, rules) for check in record.non_pass_results),
+                provenance=self._provenances.setdefault((source_key, *source.adaptations), source),
+                started=record.scan_start_time,
+                ended=record.scan_end_time,
+            )
+        )
+
+    def finish(self) -> Report:
+        """Call it once, after the last `add`."""
+        run = self._run
+        nodes = sorted(
+            self._nodes, key=lambda node: (_NODE_ORDER.index(node.type), natural_order(node.name), node.name)
+        )
+        _gather_nodes(nodes)
+        summary = Summary.of(entry.status for entry in self._entries.values() for _ in entry.nodes)
+        coverage = self._coverage(nodes)
+        incomplete = not self._only_node and (coverage.missing > 0 or summary != run.summary)
+        if incomplete or not nodes:
+            result = Verdict.ERROR
+        else:
+            result = nodes[0].outcome.verdict if self._only_node else run.result or Verdict.ERROR
+        title, benchmark_id = max(self._titles, default=("", ""))
+        return Report(
+            run=run,
+            verdict=result,
+            summary=summary,
+            coverage=coverage,
+            nodes=nodes,
+            entries=sorted(self._entries.values(), key=_most_pressing_first),
+            title=title,
+            benchmark_id=benchmark_id,
+            only_node=self._only_node,
+            incomplete=incomplete,
+            lacks_rule_text=self._lacks_rule_text,
+            not_covered=not_covered(run.scanner, run.benchmark),
+        )
+
+    def _coverage(self, nodes: list[Node]) -> Coverage:
+        real = [node for node in nodes if node.type is not NodeType.CLUSTER]
+        errored = sum(1 for node in real if node.outcome.verdict is Verdict.ERROR)
+        skipped = 0 if self._only_node else len(self._run.skipped_nodes)
+        missing = 0 if self._only_node else max(0, self._run.node_count - len(real))
+        return Coverage(len(real) + missing + skipped, len(real) - errored, errored, skipped, missing)
+
+    def _rules_of(self, reference: str, text: RuleText | None) -> dict[str, Rule]:
+        if reference not in self._rules:
+            self._rules[reference] = {rule.id: rule for rule in text.rules} if text else {}
+            if text:
+                self._titles.add((text.title, text.benchmark_id))
+        return self._rules[reference]
+
+    def _outcome(self, record: NodeRecord, rules: dict[str, Rule]) -> Outcome:
+        not_passed = [self._entry(check, record.node_name, rules) for check in record.non_pass_results]
+        passed = [self._entry(Check(id=name, status=Status.PASS), "", rules) for name in record.passed_ids]
+        summary = Summary.of(entry.status for entry in (*not_passed, *passed))
+        excused = sum(1 for entry in not_passed if entry.exception)
+        return Outcome(not_passed, passed, self._share(summary), excused, verdict(summary, excused=excused))
+
+    def _entry(self, check: Check, node_name: str, rules: dict[str, Rule]) -> Entry:
+        rule = _SCAN_ERROR if check.id == SCAN_ERROR_ID else rules.get(check.id)
+        self._lacks_rule_text |= rule is None
+        exception = excuse_for(check, node_name, self._run.exceptions)
+        severity = severity_of(check.status, rule)
+        rule = rule or Rule(id=check.id)
+        key = (check.id, check.status, check.manual, severity, rule.description, exception and exception.name)
+        entry = self._entries.get(key)
+        if entry is None:
+            standing = Standing.EXCUSED if exception else _standing(check)
+            note = note_for(self._run.scanner, self._run.benchmark, check.id)
+            entry = Entry(rule, check.status, severity, standing, check.awaits_person, exception, note)
+            self._entries[key] = entry
+        elif entry.rule is not rule:
+            # Which node came first must not show: `verify` renders an archive again and compares the bytes.
+            entry.rule = min(entry.rule, rule, key=Rule.model_dump_json)
+        return entry
+
+    def _evidence(self, check: Check, rules: dict[str, Rule]) -> Evidence:
+        if not self._keep_evidence:
+            return self._share(Evidence())
+        remediation = rules[check.id].remediation if check.id in rules else ""
+        expected, reason = self._share(check.expected_value), self._share(check.reason)
+        return self._share(Evidence(check.actual_value, expected, reason, remediation))
+
+    def _share(self, value: _T) -> _T:
+        """The first value seen that equals this one: thousands of nodes mostly say the same."""
+        return cast(_T, self._shared.setdefault(value, value))
+
+
+def _standing(check: Check) -> Standing:
+    if check.status is Status.ERROR:
+        return Standing.ERROR
+    if check.awaits_person:
+        return Standing.MANUAL
+    if check.status in (Status.FAIL, Status.WARN):
+        return Standing.OPEN
+    return Standing.PASSED if check.status is Status.PASS else Standing.NEUTRAL
+
+
+def _gather_nodes(nodes: list[Node]) -> None:
+    with_evidence = set()
+    for node in nodes:
+        for entry in node.outcome.passed:
+            entry.nodes.append(node.name)
+        for entry, evidence in zip(node.outcome.not_passed, node.evidence, strict=True):
+            entry.nodes.append(node.name)
+            entry.evidence.setdefault(evidence, []).append(node.name)
+            with_evidence.add(entry)
+    for entry in with_evidence:
+        entry.evidence = dict(sorted(entry.evidence.items(), key=lambda group: -len(group[1])))
+
+
+def _most_pressing_first(entry: Entry) -> tuple[int | str, ...]:
+    severity = list(Severity).index(entry.severity) if entry.standing is Standing.OPEN else 0
+    standing = list(Standing).index(entry.standing)
+    return standing, severity, natural_order(entry.id), entry.id, entry.status, entry.nodes[0]

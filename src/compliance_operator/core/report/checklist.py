@@ -1,0 +1,125 @@
+"""What DISA's two checklist formats share: one host a file, and its rules in the STIG's own terms."""
+
+import io
+import re
+import uuid
+import zipfile
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from compliance_operator.core.checks import SCAN_ERROR_ID, Rule, Severity, Status
+from compliance_operator.core.report.formats import UnfitFormat
+from compliance_operator.core.report.model import Node, Report, natural_order
+from compliance_operator.core.report.text import evidence_in_words, exception_in_words
+from compliance_operator.core.scanner import ScannerName
+from compliance_operator.core.seal import sha256
+
+_STATUSES = {Status.PASS: "NotAFinding", Status.FAIL: "Open", Status.NOT_APPLICABLE: "Not_Applicable"}
+_NOT_REVIEWED = "Not_Reviewed"
+
+
+class Item(NamedTuple):
+    rule: Rule
+    status: str  # as CKL spells it
+    details: str
+    comments: str
+
+    @property
+    def rule_id(self) -> str:
+        """STIG Manager knows a rule by its ID without the XCCDF prefix."""
+        return re.sub(r"^xccdf_[^_]+_rule_", "", self.rule.source_id or self.rule.id)
+
+    @property
+    def severity(self) -> str:
+        """A checklist has three categories only."""
+        return Severity.LOW if self.rule.severity is Severity.INFO else self.rule.severity or Severity.MEDIUM
+
+    @property
+    def ccis(self) -> list[str]:
+        return [reference for reference in self.rule.references if reference.startswith("CCI-")]
+
+
+class Checklist(NamedTuple):
+    host: str
+    comment: str
+    stig_id: str
+    title: str
+    version: str
+    release: str
+    uuid: str
+    items: list[Item]
+
+
+def render_checklists(report: Report, suffix: str, write: Callable[[Checklist], str]) -> Iterator[str | bytes]:
+    if report.run.scanner is not ScannerName.OPENSCAP:
+        raise UnfitFormat(f"{suffix} is a format for STIG results, and these are from {report.run.scanner}")
+    rules = {entry.id: entry.rule for entry in report.entries if entry.id != SCAN_ERROR_ID}
+    if not rules:
+        raise UnfitFormat(f"no node gave a result, so there is no rule to put in a {suffix} checklist")
+    if len(report.nodes) == 1:
+        return iter([write(_checklist(report, report.nodes[0], rules))])
+    return _zipped(
+        (f"{_file_name(node.name)}.{suffix}", write(_checklist(report, node, rules))) for node in report.nodes
+    )
+
+
+def _checklist(report: Report, node: Node, all_rules: dict[str, Rule]) -> Checklist:
+    checks = node.checks()
+    errors = [f"{found.reason}: {found.actual}" for entry, found in checks if entry.id == SCAN_ERROR_ID]
+    if errors:
+        # Such a scan's "not applicable" may only mean that it took the node for something else.
+        details = f"The scan of this node cannot be trusted. {' '.join(errors)}"
+        items = [Item(all_rules[name], _NOT_REVIEWED, details, "") for name in sorted(all_rules, key=natural_order)]
+    else:
+        items = [
+            Item(
+                entry.rule,
+                _STATUSES.get(entry.status, _NOT_REVIEWED),
+                f"OpenSCAP result: {entry.status}\n{evidence_in_words(found)}".strip(),
+                exception_in_words(entry.exception) if entry.exception else "",
+            )
+            for entry, found in checks
+        ]
+    run = "" if report.converted else f"Scan {report.run.scan_name}, run {report.run.scan_id}."
+    numbers = re.search(r"v([0-9]+)r([0-9]+)", report.run.benchmark, re.IGNORECASE)
+    return Checklist(
+        host=node.name,
+        comment=" ".join([run, *report.problems, *errors]).strip(),
+        stig_id=re.sub(r"^xccdf_[^_]+_benchmark_", "", report.benchmark_id) or report.run.benchmark,
+        title=report.title or report.run.benchmark,
+        version=numbers[1] if numbers else "",
+        release=f"Release: {numbers[2]}" if numbers else "",
+        uuid=str(uuid.uuid4()),
+        items=items,
+    )
+
+
+def _file_name(node_name: str) -> str:
+    """A name from saved output can be anything, and unzip must not take it for a path."""
+    safe = re.sub(r"[^-.a-z0-9]", "_", node_name.lower()).lstrip(".")[:200]
+    return safe if safe == node_name else f"{safe}-{sha256(node_name.encode())[:8]}"
+
+
+class _Pipe(io.RawIOBase):
+    """Cannot seek, so that zipfile never goes back and what it wrote can be handed on."""
+
+    def __init__(self) -> None:
+        self._written = bytearray()
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._written += data
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self._written = bytes(self._written), bytearray()
+        return taken
+
+
+def _zipped(files: Iterator[tuple[str, str]]) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files:
+            with archive.open(name, "w") as member:
+                member.write(content.encode())
+            yield pipe.take()
+    yield pipe.take()

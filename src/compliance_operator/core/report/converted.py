@@ -1,0 +1,43 @@
+"""The report of saved scanner output, where no operator recorded a run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from compliance_operator.core.checks import Summary
+from compliance_operator.core.records import NodeRecord, RuleText, RunRecord
+from compliance_operator.core.report.builder import ReportBuilder
+from compliance_operator.core.report.model import Report
+from compliance_operator.core.scanner import Evaluation, NodeType
+from compliance_operator.core.verdict import verdict
+
+_NAME = "converted"
+
+
+def converted_report(by_node: Mapping[str, Evaluation], now: datetime, *, only_node: str = "") -> Report:
+    """The evaluations are of one scanner and one benchmark."""
+    records = []
+    for name, evaluation in by_node.items():
+        text = RuleText.of(evaluation)
+        record = NodeRecord.of(
+            evaluation, scan_name=_NAME, scan_id=_NAME, node_name=name, started=now, ended=now, rule_set_ref=text.name()
+        )
+        records.append((record, text))
+    summary = sum((record.summary for record, _ in records), Summary.of())
+    evaluations = list(by_node.values())
+    run = RunRecord(
+        scan_id=_NAME,
+        scan_name=_NAME,
+        scanner=evaluations[0].scanner,
+        benchmark=max(evaluation.benchmark for evaluation in evaluations),
+        profile=", ".join(sorted({evaluation.profile for evaluation in evaluations} - {""})),
+        node_count=sum(1 for record, _ in records if record.node_type is not NodeType.CLUSTER),
+        summary=summary,
+        scan_start_time=now,
+        scan_end_time=now,
+        result=verdict(summary),
+    )
+    builder = ReportBuilder(run, only_node=only_node)
+    for record, text in records:
+        builder.add(record, text)
+    return replace(builder.finish(), converted=True)

@@ -1,0 +1,105 @@
+"""What `diff` prints."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from compliance_operator.core.drift import Change, ChangeKind, Disagreement, Drift
+from compliance_operator.core.report.model import Entry, Report
+from compliance_operator.core.report.text import columns, json_chunks, one_line, some_names
+
+FORMAT_VERSION = 1
+_HEADINGS = {ChangeKind.NEW: "New findings", ChangeKind.FIXED: "Fixed", ChangeKind.CHANGED: "Changed"}
+_MOST_NAMES = 10
+
+
+def as_text(before: Report, after: Report, drift: Drift, disagreements: Sequence[Disagreement]) -> Iterator[str]:
+    yield from columns(
+        [
+            (label, report.run.scan_id, report.run.benchmark, report.run.profile, report.verdict)
+            for label, report in (("From:", before), ("To:", after))
+        ]
+    )
+    if drift.benchmark_changed:
+        yield "\nThe benchmark changed. An ID means another rule now, so checks are not compared.\n"
+    elif not drift.changes:
+        yield "\nNo check changed on the nodes that could be compared.\n"
+    for kind, heading in _HEADINGS.items():
+        if drift.count(kind):
+            yield f"\n{heading} ({drift.count(kind):,}):\n"
+            for change in drift.changes:
+                if change.kind is kind:
+                    yield from _change_lines(drift, change)
+    for heading, names in (
+        ("Nodes that came", drift.added_nodes),
+        ("Nodes that went, or were not scanned", drift.removed_nodes),
+        ("Not fully compared, because of errors", drift.uncompared_nodes),
+    ):
+        if names:
+            yield f"\n{heading} ({len(names):,}): {one_line(some_names(names, _MOST_NAMES))}\n"
+    if disagreements:
+        yield "\nWhere like nodes disagree:\n"
+    for one in disagreements:
+        yield f"  {one_line(f'{one.rule.id} {one.rule.description} ({one.node_type})')}\n"
+        for status, nodes in one.nodes.items():
+            yield f"    {status} on {one_line(some_names(nodes))}\n"
+
+
+def _change_lines(drift: Drift, change: Change) -> Iterator[str]:
+    entry = change.latest
+    severity = f" [{entry.severity}]" if change.kind is ChangeKind.NEW else ""
+    yield f"  {one_line(f'{entry.id}{severity} {entry.rule.description}')}\n"
+    nodes = one_line(some_names(change.nodes, _MOST_NAMES))
+    yield f"    {_state(change.before)} -> {_state(change.after)} on {nodes}\n"
+    if cause := _cause(drift, change):
+        yield f"    {one_line(cause)}\n"
+
+
+def _state(entry: Entry | None) -> str:
+    return f"{entry.status}{' (excused)' if entry.exception else ''}" if entry else "absent"
+
+
+def _cause(drift: Drift, change: Change) -> str:
+    cause = drift.cause(change)
+    return cause[0].format(**cause[1]) if cause else ""
+
+
+def as_json(before: Report, after: Report, drift: Drift, disagreements: Sequence[Disagreement]) -> Iterator[str]:
+    return json_chunks(
+        {
+            "formatVersion": FORMAT_VERSION,
+            "scanName": after.run.scan_name,
+            "from": _run(before),
+            "to": _run(after),
+            "benchmarkChanged": drift.benchmark_changed,
+            **{kind: [_change(drift, one) for one in drift.changes if one.kind is kind] for kind in ChangeKind},
+            "addedNodes": drift.added_nodes,
+            "removedNodes": drift.removed_nodes,
+            "uncomparedNodes": drift.uncompared_nodes,
+            "disagreements": (
+                {"id": one.rule.id, "description": one.rule.description, "nodeType": one.node_type, "nodes": one.nodes}
+                for one in disagreements
+            ),
+        }
+    )
+
+
+def _run(report: Report) -> dict[str, Any]:
+    run = report.run
+    identity = {"scanID": run.scan_id, "benchmark": run.benchmark, "profile": run.profile}
+    return {**identity, "result": report.verdict, "problems": report.problems}
+
+
+def _change(drift: Drift, change: Change) -> dict[str, Any]:
+    return {
+        "id": change.latest.id,
+        "description": change.latest.rule.description,
+        "severity": (change.before if change.kind is ChangeKind.FIXED and change.before else change.latest).severity,
+        "before": _side(change.before),
+        "after": _side(change.after),
+        "cause": _cause(drift, change),
+        "nodes": change.nodes,
+    }
+
+
+def _side(entry: Entry | None) -> dict[str, Any] | None:
+    return {"status": entry.status, "exception": entry.exception.name if entry.exception else None} if entry else None

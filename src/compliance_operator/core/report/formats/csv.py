@@ -1,0 +1,41 @@
+"""One row for each check on each node, safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterator
+from functools import lru_cache
+
+from compliance_operator.core.model import timestamp
+from compliance_operator.core.report.model import Report
+from compliance_operator.core.report.text import printable
+
+_COLUMNS = (
+    *("nodeName", "nodeType", "id", "status", "severity", "standing", "description"),
+    *("actualValue", "expectedValue", "reason", "remediation", "exception", "exceptionExpires"),
+    *("benchmark", "scanID", "result"),
+)
+
+
+def render(report: Report) -> Iterator[str]:
+    run = (report.run.benchmark, "" if report.converted else report.run.scan_id, report.verdict)
+    yield _lines([_COLUMNS])
+    for node in report.nodes:
+        rows = []
+        for entry, evidence in node.checks():
+            check = (entry.id, entry.status, entry.severity, entry.standing, entry.rule.description)
+            excuse = (entry.exception.name, timestamp(entry.exception.expires)) if entry.exception else ("", "")
+            rows.append((node.name, node.type, *check, *evidence, *excuse, *run))
+        yield _lines(rows)
+
+
+def _lines(rows: list[tuple[str, ...]]) -> str:
+    buffer = io.StringIO()
+    # Quoted throughout, so that a spreadsheet that splits on semicolons finds no new cell inside a value.
+    csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)
+    return buffer.getvalue()
+
+
+@lru_cache(maxsize=1024)
+def _cell(text: str) -> str:
+    text = printable(text)
+    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,89 @@
+"""The HTML report: one file that needs no network, and no JavaScript except for its filters."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from compliance_operator import __version__
+from compliance_operator.core.drift import ChangeKind, disagreements
+from compliance_operator.core.report import overview
+from compliance_operator.core.report.model import Outcome, Report, Standing, pass_rate
+from compliance_operator.core.report.text import printable
+
+TEMPLATES = Path(__file__).parent.parent / "templates"
+
+
+def render(report: Report, language: str = "en") -> Iterator[str]:
+    labels = {} if language == "en" else json.loads(_asset(f"labels.{language}.json"))
+
+    def translate(text: str, one: str = "", **fields: Any) -> str:
+        """`one` is the English for n=1."""
+        pattern: str = labels.get(text) or (one if one and fields["n"] == 1 else text)
+        return pattern.format(**{name: _shown(value) for name, value in fields.items()})
+
+    numbers = {entry: number for number, entry in enumerate(report.entries)}
+
+    @cache
+    def entries_of(outcome: Outcome) -> str:
+        """Lets the filter find a node's checks, though long lists of nodes are cut."""
+        return f"{sum(1 << numbers[entry] for entry in set(outcome.entries)):x}"
+
+    script = _asset("filter.js")
+    drift = report.drift
+    page = _environment().get_template("report.html.j2")
+    stream = page.stream(
+        _=translate,
+        language=language,
+        report=report,
+        run=report.run,
+        drift=drift,
+        new_entries={change.after for change in drift.changes if change.kind is ChangeKind.NEW} if drift else (),
+        disagreements=disagreements(report),
+        matrix=overview.section_matrix(report),
+        nodes=overview.worst_first(report.nodes),
+        facts=overview.provenance_facts(report),
+        numbers=numbers,
+        entries_of=entries_of,
+        style=Markup(_asset("report.css")),
+        script=Markup(script),
+        script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
+    )
+    stream.enable_buffering(200)
+    return iter(stream)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
+    )
+    environment.globals.update(Standing=Standing, ChangeKind=ChangeKind, pass_rate=pass_rate, version=__version__)
+    return environment
+
+
+def _shown(value: Any) -> Any:
+    """Every value on the page goes through this, before it is escaped."""
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{value:,}" if isinstance(value, int) else value
+
+
+def _asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")

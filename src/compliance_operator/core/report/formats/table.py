@@ -1,0 +1,71 @@
+"""The report for a terminal: the verdict, and one line for each check that needs attention."""
+
+from collections.abc import Iterator
+
+from compliance_operator.core.report.model import Entry, Report, Standing, pass_rate
+from compliance_operator.core.report.overview import worst_first
+from compliance_operator.core.report.text import columns, counted, one_line, some_names
+
+_MOST_NODES = 20
+_HEADINGS = {
+    Standing.ERROR: "Errors",
+    Standing.OPEN: "Open findings",
+    Standing.MANUAL: "Manual checks",
+    Standing.EXCUSED: "Excused",
+}
+
+
+def render(report: Report) -> Iterator[str]:
+    yield from columns(_heading(report))
+    if report.nodes and not report.only_node:
+        yield "\n"
+        yield from _nodes(report)
+    for standing, heading in _HEADINGS.items():
+        if entries := report.having(standing):
+            yield f"\n{heading} ({report.count(standing):,}):\n"
+            yield from columns([("ID", "STATUS", "SEVERITY", "NODES", "CHECK"), *map(_row, entries)])
+        if standing is Standing.ERROR:
+            yield from _causes(entries)
+
+
+def _heading(report: Report) -> list[tuple[str, str]]:
+    run, counts, coverage = report.run, report.summary, report.coverage
+    gaps = {"with errors": coverage.errored, "skipped": coverage.skipped, "without a stored result": coverage.missing}
+    scanned = f"{coverage.scanned:,} of {counted(coverage.matching, 'node')}"
+    scanned += "".join(f", {count:,} {what}" for what, count in gaps.items() if count)
+    return [
+        *([] if report.converted else [("Scan:", f"{run.scan_name}, run {run.scan_id}")]),
+        ("Benchmark:", f"{run.benchmark or 'unknown'} ({run.origin.scanner_image or run.scanner})"),
+        ("Verdict:", report.verdict),
+        *(("Problem:", problem) for problem in report.problems),
+        ("Node:", report.only_node) if report.only_node else ("Coverage:", scanned),
+        (
+            "Checks:",
+            f"{counts.passed} pass, {counts.fail} fail, {counts.warn} warn, {counts.info} info, {counts.error} error, "
+            f"{counts.not_applicable} not applicable, {counts.not_checked} not checked, {counts.total} total",
+        ),
+    ]
+
+
+def _nodes(report: Report) -> Iterator[str]:
+    rows: list[tuple[object, ...]] = [("NODE", "ROLE", "VERDICT", "PASS", "FAIL", "WARN", "ERROR", "RATE")]
+    for node in worst_first(report.nodes)[:_MOST_NODES]:
+        counts = node.outcome.summary
+        numbers = (counts.passed, counts.fail, counts.warn, counts.error, f"{pass_rate(counts)}%")
+        rows.append((node.name, node.type, node.outcome.verdict, *numbers))
+    yield from columns(rows)
+    if len(report.nodes) > _MOST_NODES:
+        yield f"and {len(report.nodes) - _MOST_NODES:,} more, with no more findings than these\n"
+
+
+def _row(entry: Entry) -> tuple[object, ...]:
+    excuse = f"[{entry.exception.name}] " if entry.exception else ""
+    return entry.id, entry.status, entry.severity, len(entry.nodes), excuse + entry.rule.description
+
+
+def _causes(errors: list[Entry]) -> Iterator[str]:
+    causes = [(entry, evidence, nodes) for entry in errors for evidence, nodes in entry.evidence.items()]
+    for entry, evidence, nodes in causes[:_MOST_NODES]:
+        yield "  " + one_line(f"{entry.id} on {some_names(nodes)}: {evidence.reason} {evidence.actual}") + "\n"
+    if len(causes) > _MOST_NODES:
+        yield f"  and {len(causes) - _MOST_NODES:,} more\n"
