@@ -25,6 +25,16 @@ class Client:
     async def server_version(self) -> str:
         return str((await self._call("GET", "/version"))["gitVersion"])
 
+    async def serves(self, resource: Resource) -> bool:
+        """Whether the kind is installed."""
+        try:
+            kinds = await self._call("GET", resource.group_path)
+        except ApiError as error:
+            if error.status == 404:
+                return False
+            raise
+        return any(kind["name"] == resource.plural for kind in kinds["resources"])
+
     async def get(self, resource: Resource, name: str, *, metadata_only: bool = False) -> Json | None:
         headers = {"Accept": _METADATA.format("")} if metadata_only else {}
         try:

@@ -17,11 +17,14 @@ class Resource:
     def within(self, namespace: str) -> Self:
         return replace(self, namespace=namespace)
 
+    @property
+    def group_path(self) -> str:
+        return f"/{'apis' if '/' in self.api_version else 'api'}/{self.api_version}"
+
     def path(self, name: str = "", subresource: str = "") -> str:
-        root = "apis" if "/" in self.api_version else "api"
         scope = ["namespaces", self.namespace] if self.namespace else []
         parts = [quote(part, safe="") for part in (*scope, self.plural, name, subresource) if part]
-        return "/".join(["", root, self.api_version, *parts])
+        return "/".join([self.group_path, *parts])
 
     def new(self, metadata: Json, **fields: Any) -> Json:
         return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, **fields}

@@ -1,0 +1,55 @@
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+from compliance_operator.runtime.supervision import TaskEnded, cancel_all, supervise, work_on
+from compliance_operator.runtime.workqueue import WorkQueue
+from tests.cluster.waiting import eventually
+
+
+@pytest.mark.parametrize("error", [None, KeyError("a bug")])
+async def test_when_one_task_ends_however_it_does_all_end(error):
+    stopped = []
+
+    async def faithful():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stopped.append("faithful")
+
+    async def quitter():
+        if error:
+            raise error
+
+    with pytest.raises(TaskEnded, match="the watch ended"):
+        await supervise({"worker": faithful, "the watch": quitter})
+    assert stopped == ["faithful"]
+
+
+async def test_a_key_that_fails_is_retried_and_stops_no_other():
+    queue, seen = WorkQueue(), []
+
+    async def reconcile(key):
+        seen.append(key)
+        if key == "bad":
+            raise ValueError
+
+    queue.add("bad")
+    queue.add("good")
+    worker = asyncio.create_task(work_on(queue, reconcile, []))
+    await eventually(lambda: seen.count("bad") >= 2)
+    await cancel_all([worker])
+
+    assert seen.count("good") == 1
+
+
+def test_the_generated_client_is_not_loaded_but_stays_usable():
+    program = """
+import sys, compliance_operator.runtime.client
+assert "kubernetes_asyncio.client.models" not in sys.modules
+from kubernetes_asyncio import client, watch
+assert client.ApiClient.call_api and client.V1Pod and watch.Watch
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
