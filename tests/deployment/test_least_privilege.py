@@ -1,0 +1,146 @@
+import pytest
+
+from tests.deployment.chart import EVERYTHING, NAME, NAMESPACE, of_kind, one, pod_of, render, selects
+
+CLUSTER = "everywhere"
+SCANNER = {"compliance.openfuyao.cn/scanner": "kube-bench"}
+NODE_TYPE = "compliance.openfuyao.cn/node-type"
+
+
+@pytest.fixture(scope="module")
+def default():
+    return render()
+
+
+@pytest.fixture(scope="module")
+def everything():
+    return render(EVERYTHING)
+
+
+def rights(objects, account):
+    """Each right as (where, resource, verb). A resource that is limited by name ends in `:name`."""
+    roles = {(r["kind"], r["metadata"]["name"]): r for r in of_kind(objects, "Role", "ClusterRole")}
+    return {
+        (binding["metadata"].get("namespace", CLUSTER), f"{resource}:{name}".rstrip(":"), verb)
+        for binding in of_kind(objects, "RoleBinding", "ClusterRoleBinding")
+        if {"kind": "ServiceAccount", "name": account, "namespace": NAMESPACE} in binding["subjects"]
+        for rule in roles[binding["roleRef"]["kind"], binding["roleRef"]["name"]]["rules"]
+        for resource in rule["resources"]
+        for name in rule.get("resourceNames", [""])
+        for verb in rule["verbs"]
+    }
+
+
+def within(where, verbs_by_resource):
+    return {(where, resource, verb) for resource, verbs in verbs_by_resource.items() for verb in verbs.split()}
+
+
+def test_the_manager_has_these_rights_and_no_more(default):
+    cluster = {
+        "compliancescans": "get list watch patch",
+        "compliancescans/status": "update",
+        "compliancescans/finalizers": "update",
+        "compliancescanresults": "get list create update delete",
+        "compliancescanresults/status": "update",
+        "compliancescannoderesults": "get list create deletecollection",
+        "compliancerulesets": "get create patch delete",
+        "complianceexceptions": "get list watch",
+        "complianceexceptions/status": "update",
+        "nodes": "list watch",
+        "namespaces:kube-system": "get",
+    }
+    own = {
+        "jobs": "get list watch create patch delete deletecollection",
+        "pods": "list watch",
+        "pods/log": "get",
+        "events": "list watch",
+        "leases": "create",
+        "leases:compliance-operator": "get update",
+        "configmaps": "get",
+    }
+    expected = within(CLUSTER, cluster) | within(NAMESPACE, own) | within("default", {"events": "create"})
+    assert rights(default, NAME) == expected
+
+
+def test_publishing_adds_only_the_two_kinds_of_report(default, everything):
+    added = {"clusterreports": "get create update", "clusterpolicyreports": "get create update"}
+    assert rights(everything, NAME) - rights(default, NAME) == within(CLUSTER, added)
+
+
+def test_a_node_scan_has_no_rights_and_the_cluster_scan_only_reads(everything):
+    assert one(everything, "ServiceAccount", "compliance-scan-job")
+    assert rights(everything, "compliance-scan-job") == set()
+    kinds = ["roles", "rolebindings", "clusterroles", "clusterrolebindings", "pods", "serviceaccounts"]
+    assert rights(everything, "compliance-scan-cluster") == within(CLUSTER, dict.fromkeys(kinds, "get list"))
+
+
+def test_only_the_key_hook_touches_secrets_and_it_can_change_none(everything):
+    accounts = [account["metadata"]["name"] for account in of_kind(everything, "ServiceAccount")]
+    assert {(a, *right) for a in accounts for right in rights(everything, a) if right[1].startswith("secrets")} == {
+        (f"{NAME}-signing-key", NAMESPACE, "secrets", "create"),
+        (f"{NAME}-signing-key", NAMESPACE, f"secrets:{NAME}-signing-key", "get"),
+    }
+
+
+def test_no_rule_has_a_wildcard(everything):
+    assert "*" not in str([role["rules"] for role in of_kind(everything, "Role", "ClusterRole")])
+
+
+def test_the_auditor_reads_our_kinds_and_the_public_key(default):
+    ours, key = one(default, "ClusterRole", f"{NAME}-auditor")["rules"]
+    assert (ours["apiGroups"], ours["verbs"]) == (["compliance.openfuyao.cn"], ["get", "list", "watch"])
+    assert (key["resources"], key["resourceNames"], key["verbs"]) == (
+        ["configmaps"],
+        [f"{NAME}-signing-public-key"],
+        ["get"],
+    )
+
+
+def test_a_token_is_mounted_only_by_a_pod_that_asks_and_has_rights_to_use(everything):
+    assert {account["automountServiceAccountToken"] for account in of_kind(everything, "ServiceAccount")} == {False}
+    for pod in map(pod_of, of_kind(everything, "Deployment", "Job")):
+        assert pod["automountServiceAccountToken"]
+        assert rights(everything, pod["serviceAccountName"])
+
+
+def test_every_root_is_read_only_and_the_key_is_a_file_of_the_manager_alone(everything):
+    pods = [pod_of(workload) for workload in of_kind(everything, "Deployment", "Job")]
+    containers = [container for pod in pods for container in pod["containers"]]
+    assert all(container["securityContext"]["readOnlyRootFilesystem"] for container in containers)
+    assert not any("secretKeyRef" in str(container) or "secretRef" in str(container) for container in containers)
+    (secret,) = (volume["secret"] for pod in pods for volume in pod.get("volumes", []) if "secret" in volume)
+    assert (secret["items"], secret["defaultMode"]) == ([{"key": "private.pem", "path": "private.pem"}], 0o440)
+
+
+def test_the_default_namespace_is_never_labelled():
+    def labels(namespace):
+        return f"{NAME}-label-namespace" in [
+            job["metadata"]["name"] for job in of_kind(render(namespace=namespace), "Job")
+        ]
+
+    assert labels(NAMESPACE)
+    assert not labels("default")
+
+
+def allowed(objects, labels, direction):
+    """The rules that let traffic through, or None if no policy limits the pod."""
+    policies = [policy["spec"] for policy in of_kind(objects, "NetworkPolicy")]
+    applying = [p for p in policies if selects(p["podSelector"], labels) and direction in p["policyTypes"]]
+    return [rule for policy in applying for rule in policy.get(direction.lower(), [])] if applying else None
+
+
+@pytest.mark.parametrize("labels", [SCANNER, SCANNER | {NODE_TYPE: "worker"}])
+def test_nothing_reaches_or_leaves_a_node_scan(everything, labels):
+    assert allowed(everything, labels, "Ingress") == allowed(everything, labels, "Egress") == []
+
+
+def test_the_cluster_scan_reaches_only_the_api_server(everything):
+    labels = SCANNER | {NODE_TYPE: "cluster"}
+    ports = [{"protocol": "TCP", "port": 443}, {"protocol": "TCP", "port": 6443}]
+    assert allowed(everything, labels, "Ingress") == []
+    assert allowed(everything, labels, "Egress") == [{"ports": ports, "to": [{"ipBlock": {"cidr": "192.0.2.1/32"}}]}]
+
+
+def test_the_policies_leave_the_manager_and_the_hooks_alone(everything):
+    for workload in of_kind(everything, "Deployment", "Job"):
+        assert allowed(everything, workload["spec"]["template"]["metadata"]["labels"], "Egress") is None
