@@ -39,8 +39,7 @@ def test_fixing_waiving_and_attesting_give_compliant_until_the_waiver_expires(co
         assert compliant.outcome == ("Done", "Compliant")
         result = compliant.result()
         assert (result["summary"]["fail"], result["summary"]["notChecked"], result["excused"]) == (1, 1, 2)
-        fixed = [change["id"] for change in changes_in_diff() if change["kind"] == "fixed"]
-        assert fixed == ["V-900003"]
+        assert diff() == {"new": [], "fixed": ["V-900003"]}
 
         soon = {"spec": {"expires": f"{datetime.now(UTC) + timedelta(seconds=3):%Y-%m-%dT%H:%M:%SZ}"}}
         kubectl("patch", "complianceexception", "public-ca", "--type=merge", "--patch", json.dumps(soon))
@@ -50,13 +49,14 @@ def test_fixing_waiving_and_attesting_give_compliant_until_the_waiver_expires(co
     lapsed = scan.ended(after=compliant.id)
     assert lapsed.outcome == ("Done", "NonCompliant")
     assert open_findings(lapsed) == {"V-900004"}
-    assert [(change["kind"], change["id"]) for change in changes_in_diff()] == [("new", "V-900004")]
+    assert diff() == {"new": ["V-900004"], "fixed": []}
     assert "public-ca expired" in cli("diff", "audit").stdout
     assert compliant.report()["result"] == "Compliant"
 
 
-def changes_in_diff():
-    return json.loads(cli("diff", "audit", "--format", "json").stdout)["changes"]
+def diff():
+    drift = json.loads(cli("diff", "audit", "--format", "json").stdout)
+    return {kind: [change["id"] for change in drift[kind]] for kind in ("new", "fixed")}
 
 
 def phase_of(exception):

@@ -44,7 +44,7 @@ build_kube_bench_or_replay() {
     return
   fi
   if [ -f "$KUBE_BENCH_REFUSAL" ]; then
-    say "\`go install $KUBE_BENCH\` failed (delete $KUBE_BENCH_REFUSAL to ask again):"
+    say "\`go install $KUBE_BENCH\` failed when it was tried (delete $KUBE_BENCH_REFUSAL to ask again):"
     sed 's/^/         /' "$KUBE_BENCH_REFUSAL" >&2
   else
     say "Go is not installed, so kube-bench cannot be."
