@@ -24,6 +24,15 @@ lint:
     mypy
     lint-imports
 
+# The scale benchmark, such as `./dev bench --nodes 1000`; it needs Go, to build kwok
+bench *ARGS:
+    @python -m bench "$@"
+
+# Write the CRDs and the kustomize manifests again, after a change to the models or the chart
+generate:
+    python hack/generate_crds.py
+    python hack/render_manifests.py
+
 # Run a program with .venv and the tools on PATH
 [no-cd, no-exit-message]
 run *ARGS:

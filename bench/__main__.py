@@ -1,0 +1,94 @@
+"""Measure the operator on a real control plane with simulated nodes. The last line is the figures, as JSON."""
+
+import argparse
+import asyncio
+import json
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench import measurements, yardsticks
+from bench.log_server import PAYLOADS
+from bench.nodes import CONTROL_PLANES
+from bench.simulation import RAISED_RATE, memory_mib, simulated_cluster, until_no_jobs
+from compliance_operator.core.signing import new_private_pem
+from compliance_operator.runtime.logs import configure_logs
+
+_MOST_BY_HAND = 1000
+
+
+def say(text):
+    print(f"{time.strftime('%H:%M:%S')} {text}", file=sys.stderr)
+
+
+async def seconds_for(cluster, work):
+    began = time.monotonic()
+    await work
+    took = time.monotonic() - began
+    await until_no_jobs(cluster)
+    return round(took, 1)
+
+
+async def measure(folder, options):
+    nodes = options.nodes
+    rate = "its default 20" if options.default_rate else f"a raised {RAISED_RATE}"
+    say(f"Starting {nodes} nodes simulated by kwok; the controller manager may make {rate} requests a second")
+    async with simulated_cluster(folder, nodes, default_rate=options.default_rate) as cluster:
+        say("Warming up")
+        await seconds_for(
+            cluster, yardsticks.floor(cluster.api, await yardsticks.the_same_jobs(cluster, min(nodes, 50)))
+        )
+        say("The floor")
+        floor = await seconds_for(
+            cluster, yardsticks.floor(cluster.api, await yardsticks.the_same_jobs(cluster, nodes))
+        )
+        by_hand = None
+        if nodes <= _MOST_BY_HAND and not options.skip_by_hand:
+            say("By hand")
+            by_hand = await seconds_for(
+                cluster, yardsticks.by_hand(cluster, await yardsticks.the_same_jobs(cluster, nodes))
+            )
+        say("The operator")
+        (folder / "key.pem").write_bytes(new_private_pem())
+        operator = await cluster.start_operator("--leader-elect", f"--signing-key-file={folder / 'key.pem'}")
+        figures = await measurements.first_run(cluster, operator, nodes)
+        await until_no_jobs(cluster)
+        say("Reports, idling, further runs and deletion")
+        figures |= await measurements.reports(cluster)
+        figures |= await measurements.idling(cluster, operator, nodes)
+        if options.runs > 1:
+            figures |= await measurements.more_runs(cluster, operator, options.runs - 1)
+        figures |= await measurements.deleting_mid_run(cluster)
+        if options.keep_report:
+            shutil.copy(folder / "report.html", options.keep_report)
+        took = figures["operator_seconds"]
+        return {
+            "nodes": nodes,
+            "floor_ratio": round(took / floor, 2),
+            "kubectl_ratio": by_hand and round(took / by_hand, 2),
+            "peak_rss_mib": memory_mib(operator.process.pid),
+            "floor_seconds": floor,
+            "kubectl_seconds": by_hand,
+            **figures,
+            "payloads": PAYLOADS,
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--nodes", type=int, default=1000, metavar="N", help="default: 1000")
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="scan N times, noting memory after each")
+    parser.add_argument("--default-rate", action="store_true", help="leave the controller manager's rate limit alone")
+    parser.add_argument("--skip-by-hand", action="store_true", help=f"as is always done above {_MOST_BY_HAND} nodes")
+    parser.add_argument("--keep-report", type=Path, metavar="FILE", help="save the HTML report")
+    options = parser.parse_args()
+    if not CONTROL_PLANES < options.nodes <= 5000:
+        parser.error(f"--nodes must be from {CONTROL_PLANES + 1} to 5000")
+    configure_logs("console", "warning")
+    with tempfile.TemporaryDirectory(prefix="compliance-bench-") as folder:
+        print(json.dumps(asyncio.run(measure(Path(folder), options))))
+
+
+main()

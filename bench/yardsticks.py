@@ -1,0 +1,107 @@
+"""The same Jobs in the same window with no operator: by a bare client (the floor), and by hand with kubectl."""
+
+import asyncio
+import json
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from bench.log_server import SCAN_NAME
+from bench.nodes import node_object
+from compliance_operator.api import names
+from compliance_operator.api.config import JobSettings
+from compliance_operator.api.scan import ComplianceScan
+from compliance_operator.core.records import CLUSTER, Origin
+from compliance_operator.core.scanner import MAX_LOG_BYTES
+from compliance_operator.core.scanners import scanner_for
+from compliance_operator.runtime.informer import Informer, WatchTiming
+from compliance_operator.runtime.resources import CONFIG_MAPS
+from compliance_operator.runtime.supervision import cancel_all
+from compliance_operator.scans import observed
+from compliance_operator.scans.jobs import job_for, pod_spec
+from compliance_operator.scans.planning import plan_run
+from compliance_operator.scans.run import RunIdentity
+from tests.cluster.cluster import OUR_JOBS, OUR_PODS
+from tests.cluster.control_plane import NAMESPACE
+
+WINDOW = 100
+
+
+async def the_same_jobs(cluster, nodes):
+    """What the operator would create, made by its own code, with the cluster-wide Job last."""
+    now, settings, configs = datetime.now(UTC), JobSettings(), CONFIG_MAPS.within(NAMESPACE)
+    owner = (await cluster.api.create(configs, configs.new({"generateName": "owner-"})))["metadata"]
+    scan = ComplianceScan.model_validate(
+        {
+            "metadata": {"name": SCAN_NAME},
+            "spec": {"scanner": "kube-bench"},
+            "status": {"lastScanID": names.new_scan_id(now)},
+        }
+    )
+    views = [observed.node(node_object(number, 0)) for number in range(nodes)]
+    record = plan_run(scan, now, views, Origin(kubernetes_version=await cluster.api.server_version()), settings)
+    identity, plan = RunIdentity(SCAN_NAME, owner["uid"], record.scan_id, record.scanner), record.plan
+    jobs = []
+    for group in sorted(plan.nodes, key=lambda group: group.names == [CLUSTER]):
+        task = scanner_for(record.scanner).plan_task(plan.scan.scanner_options(), plan.baseline, group.role)
+        pod = pod_spec(task, plan, record.origin.scanner_image, settings)
+        for node in group.names:
+            host = views[-1].name if node == CLUSTER else node
+            jobs.append(job_for(identity, plan, pod, node=node, role=group.role, host=host, attempt=1))
+            jobs[-1]["metadata"]["ownerReferences"] = [configs.reference(owner["name"], owner["uid"])]
+    return jobs
+
+
+async def floor(api, jobs):
+    """Create each Job, wait for it to complete, read its log, delete it. Parse and store nothing."""
+    loop = asyncio.get_running_loop()
+    completed, pod_names = defaultdict(asyncio.Event), defaultdict(loop.create_future)
+
+    def job_state(job):
+        conditions = job["status"].get("conditions", [])
+        return job["metadata"]["name"], any(each["type"] == "Complete" for each in conditions)
+
+    def job_changed(_, new):
+        if new and new[1]:
+            completed[new[0]].set()
+
+    def pod_changed(old, new):
+        if new and not old and not pod_names[job := new.rpartition("-")[0]].done():
+            pod_names[job].set_result(new)
+
+    timing = WatchTiming()
+    informers = [
+        Informer(api, OUR_JOBS, job_state, job_changed, timing=timing),
+        Informer(api, OUR_PODS, lambda pod: pod["metadata"]["name"], pod_changed, timing=timing, metadata_only=True),
+    ]
+    watches = [asyncio.create_task(informer.run()) for informer in informers]
+    waiting = iter(jobs)
+
+    async def slot():
+        for job in waiting:
+            name = job["metadata"]["name"]
+            await api.create(OUR_JOBS, job)
+            await completed[name].wait()
+            pod = await pod_names[name]
+            assert await api.read_log(OUR_PODS, pod, container="scanner", limit=MAX_LOG_BYTES, seconds=60)
+            await api.delete(OUR_JOBS, name)
+
+    try:
+        await asyncio.gather(*(slot() for _ in range(WINDOW)))
+    finally:
+        await cancel_all(watches)
+
+
+async def by_hand(cluster, jobs):
+    """Four kubectl commands for each window of Jobs."""
+    for start in range(0, len(jobs), WINDOW):
+        window = jobs[start : start + WINDOW]
+        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": window})
+        job_names = [job["metadata"]["name"] for job in window]
+        for arguments, stdin in (
+            (["create", "--validate=false", "-f", "-"], listing),
+            (["wait", "--for=condition=Complete", "--timeout=280s", "jobs", "--all"], None),
+            (["logs", "--tail=-1", "-l", f"batch.kubernetes.io/job-name in ({','.join(job_names)})"], None),
+            (["delete", "--wait=false", "jobs", "--all"], None),
+        ):
+            done = await cluster.kubectl("-n", NAMESPACE, *arguments, stdin=stdin)
+            assert done.returncode == 0 and done.stdout, done.stderr
