@@ -1,7 +1,7 @@
 # What the machine must have: Linux on x86-64, root, and a few of Debian's packages.
 declare -A PACKAGE_OF=(
   [mmdebstrap]=mmdebstrap [buildah]=buildah [ip]=iproute2 [socat]=socat [nsenter]=util-linux [pgrep]=procps
-  [/usr/share/keyrings/debian-archive-keyring.gpg]=debian-archive-keyring
+  [jq]=jq [/usr/share/keyrings/debian-archive-keyring.gpg]=debian-archive-keyring
 )
 
 become_root() {
@@ -14,7 +14,7 @@ become_root() {
 install_prerequisites() {
   local need missing=()
   for need in "${!PACKAGE_OF[@]}"; do
-    [[ $need == /* && -e $need ]] || command -v "$need" >/dev/null || missing+=("${PACKAGE_OF[$need]}")
+    [[ $need == /* && -e $need ]] || type -P "$need" >/dev/null || missing+=("${PACKAGE_OF[$need]}")
   done
   if ((${#missing[@]})); then
     command -v apt-get >/dev/null || fail "Install these packages first: ${missing[*]}"
