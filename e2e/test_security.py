@@ -95,6 +95,9 @@ def can_write(pod, node, folder):
 def test_a_running_scanner_can_read_the_host_and_cannot_write_to_it(scanner_pod, worker):
     assert kubectl("exec", scanner_pod["metadata"]["name"], "--", "cat", "/host/etc/hostname").strip() == worker.name
     assert [folder for folder in ("/etc", "/run", "/dev") if can_write(scanner_pod, worker, folder)] == []
+    # Asked, not tried: this setting belongs to the whole machine.
+    ask = ["sh", "-c", '[ -r "$1" ] && [ ! -w "$1" ] && echo read-only', "sh", "/host/proc/sys/kernel/core_pattern"]
+    assert kubectl("exec", scanner_pod["metadata"]["name"], "--", *ask) == "read-only\n"
 
 
 def test_a_running_scanner_cannot_write_to_a_separate_partition_of_the_host(scanner_pod, worker):

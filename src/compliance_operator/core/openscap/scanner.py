@@ -13,6 +13,8 @@ from compliance_operator.core.scanner import Baseline, Evaluation, Role, ScanOpt
 
 DEFAULT_PROFILE = "xccdf_mil.disa.stig_profile_MAC-1_Classified"
 IMAGE_CONTENT = "/scap-content/scap-rule.xml"
+# Before containerd 2, "read-only" does not reach the mounts below a folder. Every node has these four.
+_HOST_PATHS = {"/host": "/"} | {f"/host{folder}": folder for folder in ("/dev", "/proc", "/run", "/sys")}
 
 # By the names that scan.sh gives them. Every node's result stores these, so they are short.
 ADAPTATIONS = {
@@ -54,7 +56,7 @@ class OpenScap:
         return Task(
             _script(),
             environment,
-            host_paths={"/host": "/"},
+            host_paths=_HOST_PATHS,
             config_files=config_files,
             capabilities=("DAC_READ_SEARCH", "SYS_CHROOT"),
         )
