@@ -24,7 +24,9 @@ from compliance_operator.runtime.client import Client
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scan_argument(parser)
-    parser.add_argument("--from", dest="before", metavar="ID", help="the earlier run; default: the one before --to")
+    parser.add_argument(
+        "--from", dest="before", metavar="ID", help="the earlier run; default: the last before --to that scanned a node"
+    )
     parser.add_argument("--to", dest="after", metavar="ID", help="the later run; default: the latest that ended")
     parser.add_argument("--format", type=str.lower, choices=("table", "json"), default="table", help="default: table")
     add_output_argument(parser)
@@ -48,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 async def _read(client: Client, arguments: argparse.Namespace) -> tuple[Report, Report]:
     scan = await StoredScan.read(client, arguments.name)
     after = scan.ended_run(arguments.after)
-    before = scan.ended_run(arguments.before) if arguments.before else next(iter(scan.earlier_runs(after)), None)
+    before = scan.ended_run(arguments.before) if arguments.before else scan.run_before(after)
     if not before:
-        raise CommandError(f"the history of {scan.name} has no run before {after.scan_id} to compare it with")
+        raise CommandError(f"the history of {scan.name} has no run before {after.scan_id} that scanned a node")
     return await scan.report(before, keep_evidence=False), await scan.report(after, keep_evidence=False)

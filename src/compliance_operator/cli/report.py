@@ -49,12 +49,12 @@ async def _read(client: Client, arguments: argparse.Namespace) -> Report:
         remark(f"Run {scan.status.last_scan_id} has not ended, so this is the report of {entry.scan_id}.")
     report = await scan.report(entry, only_node=arguments.node)
     require_node(report)
-    earlier = scan.earlier_runs(entry)
     if not arguments.node:
-        report = replace(report, trend=[_trend_point(one) for one in reversed([entry, *earlier])])
+        report = replace(report, trend=[_trend_point(one) for one in reversed([entry, *scan.earlier_runs(entry)])])
+    earlier = scan.run_before(entry)
     if earlier and (format_of(arguments) in SHOW_DRIFT or (arguments.node and NEW in arguments.fail_on)):
         try:
-            before = await scan.report(earlier[0], only_node=arguments.node, keep_evidence=False)
+            before = await scan.report(earlier, only_node=arguments.node, keep_evidence=False)
         except RunGone as error:
             remark(f"Warning: no comparison with the run before: {error}")
         else:

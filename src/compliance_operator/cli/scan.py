@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     scan, entry = with_cluster(arguments, lambda client: _run_once(client, arguments))
     findings = {Severity(severity): count for severity, count in entry.findings}
     by_severity = ", ".join(f"{count:,} {severity}" for severity, count in findings.items())
-    failed = entry.phase == Phase.FAILED
+    failed = entry.phase == "Failed"
     rows = [
         ("Scan:", f"{scan.name}, run {entry.scan_id}"),
         ("Verdict:", entry.result),

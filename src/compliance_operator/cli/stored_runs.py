@@ -74,6 +74,10 @@ class StoredScan:
         """The newest first."""
         return self.status.scan_history[self.status.scan_history.index(entry) + 1 :]
 
+    def run_before(self, entry: HistoryEntry) -> HistoryEntry | None:
+        """What the operator counts new findings against. A run that scanned nothing would hide a regression."""
+        return next((earlier for earlier in self.earlier_runs(entry) if earlier.scanned_nodes), None)
+
     async def result_spec(self, entry: HistoryEntry) -> Json:
         result = await self._client.get(RESULTS, entry.result_ref)
         if not result:

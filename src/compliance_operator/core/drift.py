@@ -23,8 +23,13 @@ class Change(NamedTuple):
     kind: ChangeKind
     before: Entry | None  # None where that run did not have the check
     after: Entry | None
-    latest: Entry  # `after`, or else `before`
     nodes: list[str]
+
+    @property
+    def latest(self) -> Entry:
+        entry = self.after or self.before
+        assert entry
+        return entry
 
 
 class Disagreement(NamedTuple):
@@ -72,10 +77,7 @@ def compare(before: Report, after: Report) -> Drift:
     for name in [] if benchmark_changed else both:
         for change in changes_between(old[name], new[name]):
             nodes_by_change[change].append(name)
-    changes = [
-        Change(kind, earlier, later, later or earlier, nodes)
-        for (kind, earlier, later), nodes in nodes_by_change.items()
-    ]
+    changes = [Change(*change, nodes) for change, nodes in nodes_by_change.items()]
     return Drift(
         before=before.run,
         after=after.run,

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from compliance_operator.core.model import timestamp
@@ -28,7 +28,7 @@ def render(report: Report) -> Iterator[str]:
         yield _lines(rows)
 
 
-def _lines(rows: list[tuple[str, ...]]) -> str:
+def _lines(rows: Iterable[Iterable[str]]) -> str:
     buffer = io.StringIO()
     # Quoted throughout, so that a spreadsheet that splits on semicolons finds no new cell inside a value.
     csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)

@@ -60,7 +60,7 @@ class _Document:
             for node in report.nodes
         )
         coverage = {f"nodes-{name}": count for name, count in report.coverage._asdict().items()}
-        result = {
+        result: dict[str, Any] = {
             "uuid": _new_id(),
             "title": title,
             "description": _markup(" ".join([f"Verdict: {report.verdict}.", *report.problems])),
