@@ -1,7 +1,7 @@
 # What the machine must have: Linux on x86-64, root, and a few of Debian's packages.
 declare -A PACKAGE_OF=(
   [mmdebstrap]=mmdebstrap [buildah]=buildah [ip]=iproute2 [socat]=socat [nsenter]=util-linux [pgrep]=procps
-  [jq]=jq [/usr/share/keyrings/debian-archive-keyring.gpg]=debian-archive-keyring
+  [/usr/share/keyrings/debian-archive-keyring.gpg]=debian-archive-keyring
 )
 
 become_root() {

@@ -1,0 +1,45 @@
+"""The manual keeps up with the code."""
+
+import argparse
+import re
+
+import pytest
+
+from compliance_operator.cli import manager
+from hack import generate_field_reference
+from tests.cluster.control_plane import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_field_reference_is_what_the_models_generate():
+    assert generate_field_reference.PAGE.read_text() == generate_field_reference.page(), "run ./dev generate"
+
+
+def test_the_flags_in_the_manual_are_the_managers():
+    parser = argparse.ArgumentParser(add_help=False)
+    manager.add_arguments(parser)
+    table = (ROOT / "docs/api.md").read_text().partition("## The manager's flags")[2]
+
+    assert set(re.findall(r"--[a-z-]+\w", table)) == set(re.findall(r"--[a-z-]+\w", parser.format_usage()))
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    def leads_somewhere(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not anchor or not target.exists():
+            return target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+        return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text())
+
+    assert [link for link in links if not leads_somewhere(link)] == []
