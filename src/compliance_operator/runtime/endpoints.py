@@ -1,5 +1,6 @@
-"""/healthz, /readyz and /metrics."""
+"""What a controller serves: /healthz, /readyz, /metrics, and its webhooks."""
 
+import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
@@ -8,6 +9,9 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 Address = tuple[str | None, int]
+
+# An admission review holds an object twice.
+_LARGEST_REQUEST = 4 * 2**20
 
 
 def probe(failing: Callable[[], list[str]]) -> Handler:
@@ -28,15 +32,17 @@ def metrics(registry: CollectorRegistry) -> Handler:
 
 
 @asynccontextmanager
-async def serving(address: Address | None, handlers: Mapping[str, Handler]) -> AsyncIterator[None]:
-    """Serve GET on these paths. With no address, serve nothing."""
-    application = web.Application()
-    application.add_routes(web.get(path, handler) for path, handler in handlers.items())
+async def serving(
+    address: Address | None, handlers: Mapping[str, Handler], *, method: str = "GET", tls: ssl.SSLContext | None = None
+) -> AsyncIterator[None]:
+    """Serve these paths. With no address, serve nothing."""
+    application = web.Application(client_max_size=_LARGEST_REQUEST)
+    application.add_routes(web.route(method, path, handler) for path, handler in handlers.items())
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         if address:
-            await web.TCPSite(runner, *address).start()
+            await web.TCPSite(runner, *address, ssl_context=tls).start()
         yield
     finally:
         await runner.cleanup()

@@ -35,6 +35,7 @@ class Resource:
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
 EVENTS = Resource("v1", "events", "Event")
+INGRESSES = Resource("networking.k8s.io/v1", "ingresses", "Ingress")
 JOBS = Resource("batch/v1", "jobs", "Job")
 LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
 NAMESPACES = Resource("v1", "namespaces", "Namespace")

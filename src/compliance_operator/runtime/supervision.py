@@ -47,23 +47,38 @@ async def cancel_all(tasks: Iterable[asyncio.Task[Any]]) -> None:
 
 async def work_on(queue: WorkQueue, reconcile: Reconcile, informers: Iterable[Informer[Any]]) -> None:
     """One worker. It starts once the caches are whole, and one key's failure never stops another."""
+    await _until_synced(informers)
+    while True:
+        await _work_on_key(queue, reconcile, await queue.get())
+
+
+async def work_on_each(queue: WorkQueue, reconcile: Reconcile, informers: Iterable[Informer[Any]]) -> None:
+    """As `work_on`, with a worker for each key, so that none waits for another. It suits a few slow keys."""
+    await _until_synced(informers)
+    async with asyncio.TaskGroup() as workers:
+        while True:
+            workers.create_task(_work_on_key(queue, reconcile, await queue.get()))
+
+
+async def _until_synced(informers: Iterable[Informer[Any]]) -> None:
     for informer in informers:
         await informer.synced.wait()
-    while True:
-        key = await queue.get()
-        try:
-            async with asyncio.timeout(_RECONCILE_SECONDS):
-                again_in = await reconcile(key)
-        except ApiError as error:
-            report = log.debug if error.status == 409 else log.warning
-            report("reconcile will be retried", key=key, status=error.status, cause=error.message)
-            queue.retry(key)
-        except Exception:
-            log.exception("reconcile failed", key=key)
-            queue.retry(key)
-        else:
-            queue.forget(key)
-            if again_in is not None:
-                queue.add_after(key, min(again_in, _LONGEST_TIMER_SECONDS))
-        finally:
-            queue.done(key)
+
+
+async def _work_on_key(queue: WorkQueue, reconcile: Reconcile, key: str) -> None:
+    try:
+        async with asyncio.timeout(_RECONCILE_SECONDS):
+            again_in = await reconcile(key)
+    except ApiError as error:
+        report = log.debug if error.status == 409 else log.warning
+        report("reconcile will be retried", key=key, status=error.status, cause=error.message)
+        queue.retry(key)
+    except Exception:
+        log.exception("reconcile failed", key=key)
+        queue.retry(key)
+    else:
+        queue.forget(key)
+        if again_in is not None:
+            queue.add_after(key, min(again_in, _LONGEST_TIMER_SECONDS))
+    finally:
+        queue.done(key)
