@@ -60,6 +60,24 @@ knowledge:
 policyReports:
   enabled: false
 
+# The KdcCertificate controller, which can read and write every Secret. Read docs/certificates.md first.
+certificates:
+  enabled: false
+  replicaCount: 1
+  # This cluster's name in clusterRefs.
+  clusterName: local
+  resyncInterval: 30m
+  # Where to look up the expiry of a Secret that cannot be read.
+  x509Exporter:
+    prometheusURL: ""
+    metric: x509_cert_not_after
+    namespaceLabel: secret_namespace
+    secretLabel: secret_name
+    clusterLabel: cluster
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {cpu: 1000m, memory: 256Mi}
+
 auditorRole:
   create: true
 

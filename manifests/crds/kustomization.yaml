@@ -7,3 +7,4 @@ resources:
 - compliance.openfuyao.cn_compliancescannoderesults.yaml
 - compliance.openfuyao.cn_compliancescanresults.yaml
 - compliance.openfuyao.cn_compliancescans.yaml
+- kube-do.cn_kdccertificates.yaml

@@ -63,6 +63,22 @@ securityContext:
     drop: [ALL]
 {{- end }}
 
+{{- define "compliance-operator.probes" -}}
+startupProbe:
+  httpGet: {path: /healthz, port: health}
+  periodSeconds: 2
+  timeoutSeconds: 2
+  failureThreshold: 90
+livenessProbe:
+  httpGet: {path: /healthz, port: health}
+  periodSeconds: 20
+  timeoutSeconds: 10
+readinessProbe:
+  httpGet: {path: /readyz, port: health}
+  periodSeconds: 5
+  timeoutSeconds: 5
+{{- end }}
+
 {{/* The operator's config.yaml. */}}
 {{- define "compliance-operator.config" -}}
 {{- $job := deepCopy .Values.scanJob }}

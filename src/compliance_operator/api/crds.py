@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from compliance_operator.api import certificate
 from compliance_operator.api.exception import ComplianceException
 from compliance_operator.api.names import GROUP, VERSION
 from compliance_operator.api.results import ComplianceRuleSet, ComplianceScanNodeResult, ComplianceScanResult
@@ -84,6 +85,26 @@ CUSTOM_RESOURCES = [
             AGE,
             Column("Checks", "string", ".spec.checkIDs", wide=True),
             Column("Excused", "integer", ".status.excused", wide=True),
+        ],
+    ),
+    CustomResource(
+        certificate.KdcCertificate,
+        group=certificate.GROUP,
+        version=certificate.VERSION,
+        short_names=[],
+        # The API server fills in a field's default only where its parent is there.
+        spec_defaults={"deliveryPolicy": {}},
+        columns=[
+            Column("Domains", "string", ".spec.domains"),
+            Column("Expires", "string", ".status.notAfter"),
+            Column("Clusters", "string", ".status.clustersSynced"),
+            Column("AutoReplace", "boolean", ".spec.deliveryPolicy.autoReplace"),
+            Column("Targets", "integer", ".status.targetCounts.total"),
+            Column("Status", "string", '.status.conditions[?(@.type=="Ready")].reason'),
+            AGE,
+            Column("LeftAlone", "integer", ".status.targetCounts.leftAlone", wide=True),
+            Column("Failed", "integer", ".status.targetCounts.failed", wide=True),
+            Column("LastSync", "date", ".status.lastSyncTime", wide=True),
         ],
     ),
 ]

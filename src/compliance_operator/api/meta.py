@@ -1,10 +1,10 @@
 """The parts of Kubernetes' own API that our resources embed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, WithJsonSchema
+from pydantic import ConfigDict, Field, WithJsonSchema
 
 from compliance_operator.core.model import Model, Time
 
@@ -59,6 +59,34 @@ def with_condition(
         observed_generation=generation,
     )
     return list(by_type.values())
+
+
+_VALUES_FIT_OPERATOR: dict[str, Any] = {
+    "rule": "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+    "message": "In and NotIn need values; Exists and DoesNotExist take none",
+}
+
+
+class LabelRequirement(Model):
+    model_config = ConfigDict(json_schema_extra={"x-kubernetes-validations": [_VALUES_FIT_OPERATOR]})
+
+    key: str = Field(max_length=317, description="The label's key.")
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"] = Field(description="How the label is tested.")
+    values: list[str] = Field([], max_length=256, description="For In and NotIn.")
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        found = labels.get(self.key) in self.values if self.operator in ("In", "NotIn") else self.key in labels
+        return found == (self.operator in ("In", "Exists"))
+
+
+class LabelSelector(Model):
+    match_labels: dict[str, str] = Field({}, max_length=64, description="Labels that must all be there.")
+    match_expressions: list[LabelRequirement] = Field([], max_length=64, description="Tests that must all hold.")
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return self.match_labels.items() <= labels.items() and all(
+            requirement.matches(labels) for requirement in self.match_expressions
+        )
 
 
 class Toleration(Model):

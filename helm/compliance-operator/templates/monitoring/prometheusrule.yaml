@@ -47,4 +47,42 @@ spec:
           annotations:
             summary: No leader of the compliance operator is being scraped
             description: "See why with: kubectl get pods -n {{ .Release.Namespace }}"
+    {{- if .Values.certificates.enabled }}
+    {{- $certificate := "{{ $labels.certificate }}" }}
+    {{- $advice := print "See: kubectl compliance certificates show " $certificate | quote }}
+    - name: compliance-operator-certificates
+      rules:
+        - alert: KdcCertificateExpiring
+          expr: max by (certificate) (compliance_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+          labels: {severity: warning}
+          annotations:
+            summary: "The source of {{ $certificate }} has less than 30 days left"
+            description: {{ $advice }}
+        # Renewing the source does not help a target that is left alone. One that has the source's date has the alert above.
+        - alert: KdcCertificateTargetExpiring
+          expr: |
+            (
+              max by (certificate) (compliance_certificate_target_expiry_timestamp_seconds)
+              < max by (certificate) (compliance_certificate_expiry_timestamp_seconds)
+            ) - time() < 30 * 86400
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "A target of {{ $certificate }} has less than 30 days left, and has not been replaced"
+            description: {{ $advice }}
+        - alert: KdcCertificateNotReady
+          expr: max by (certificate) (compliance_certificate_ready) == 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $certificate }} has an unusable source, or does not reach every target"
+            description: {{ $advice }}
+        - alert: KdcCertificateControllerAbsent
+          expr: absent(compliance_certificates)
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: No leader of the certificate controller is being scraped
+            description: "See why with: kubectl get pods -n {{ .Release.Namespace }}"
+    {{- end }}
 {{- end }}
