@@ -50,8 +50,9 @@ class Entry:
     manual: bool
     exception: AppliedException | None
     note: str
-    nodes: list[str] = field(default_factory=list)
-    evidence: dict[Evidence, list[str]] = field(default_factory=dict)  # the commonest first; empty for a pass
+    nodes: list[str] = field(default_factory=list, repr=False)
+    # The commonest first. Empty for a pass.
+    evidence: dict[Evidence, list[str]] = field(default_factory=dict, repr=False)
 
     @property
     def id(self) -> str:
@@ -116,7 +117,8 @@ class Coverage(NamedTuple):
     missing: int  # planned, but their result is not stored
 
 
-@dataclass(frozen=True)
+# asyncio.run takes the repr of its result, and a generated one would spell out every node once for each other node.
+@dataclass(frozen=True, repr=False)
 class Report:
     run: RunRecord
     verdict: Verdict
