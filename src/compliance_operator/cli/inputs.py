@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import IO
 
 from compliance_operator.cli.errors import CommandError
+from compliance_operator.core.report.text import printable
 
 MAX_PIPED_BYTES = 512 * 2**20
 
 
 def shown_name(name: str) -> str:
-    return "standard input" if name == "-" else name
+    return "standard input" if name == "-" else printable(name)
 
 
 @contextmanager

@@ -4,10 +4,12 @@ A command is a module with `add_arguments(parser)` and `run(arguments) -> int`. 
 """
 
 import argparse
+import gc
 import importlib
 import signal
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from compliance_operator.cli.errors import CommandError
 
@@ -40,6 +42,16 @@ def kubectl_plugin() -> int:
     return _run("kubectl compliance", sys.argv[1:] or ["--help"])
 
 
+def _load(command: str) -> ModuleType:
+    """What is imported lives until the end. Searching it for garbage would be a tenth of `report`'s time."""
+    gc.disable()
+    try:
+        return importlib.import_module(f"compliance_operator.cli.{command.replace('-', '_')}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run(program: str, words: list[str]) -> int:
     if words == ["--version"]:
         words = ["version"]
@@ -48,7 +60,7 @@ def _run(program: str, words: list[str]) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
         if name == words[0]:
-            module = importlib.import_module(f"compliance_operator.cli.{name.replace('-', '_')}")
+            module = _load(name)
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)

@@ -9,6 +9,8 @@ Exits 0 when the report was written, 1 when --fail-on is met, and 2 when there i
 """
 
 import argparse
+import asyncio
+import gc
 from dataclasses import replace
 
 from compliance_operator.api.scan import HistoryEntry
@@ -18,7 +20,7 @@ from compliance_operator.cli.output import remark
 from compliance_operator.cli.report_options import add_report_arguments, format_of, require_node, write_report
 from compliance_operator.cli.stored_runs import RunGone, StoredScan, add_run_argument, add_scan_argument
 from compliance_operator.core.drift import ChangeKind, compare
-from compliance_operator.core.report.formats import SHOW_DRIFT
+from compliance_operator.core.report import formats
 from compliance_operator.core.report.gate import NEW
 from compliance_operator.core.report.model import Report, TrendPoint
 from compliance_operator.runtime.client import Client
@@ -34,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    gc.set_threshold(50_000)  # a page of results is many objects and no cycle
     report = with_cluster(arguments, lambda client: _read(client, arguments))
     write_report(arguments, report)
     new_findings = report.run.new_findings
@@ -47,12 +50,15 @@ async def _read(client: Client, arguments: argparse.Namespace) -> Report:
     entry = scan.ended_run(arguments.scan_id)
     if not arguments.scan_id and scan.status.last_scan_id not in ("", entry.scan_id):
         remark(f"Run {scan.status.last_scan_id} has not ended, so this is the report of {entry.scan_id}.")
-    report = await scan.report(entry, only_node=arguments.node)
+    # Most of reading is waiting for the API server.
+    report, _ = await asyncio.gather(
+        scan.report(entry, only_node=arguments.node), asyncio.to_thread(formats.prepare, format_of(arguments))
+    )
     require_node(report)
     if not arguments.node:
         report = replace(report, trend=[_trend_point(one) for one in reversed([entry, *scan.earlier_runs(entry)])])
     earlier = scan.run_before(entry)
-    if earlier and (format_of(arguments) in SHOW_DRIFT or (arguments.node and NEW in arguments.fail_on)):
+    if earlier and (format_of(arguments) in formats.SHOW_DRIFT or (arguments.node and NEW in arguments.fail_on)):
         try:
             before = await scan.report(earlier, only_node=arguments.node, keep_evidence=False)
         except RunGone as error:

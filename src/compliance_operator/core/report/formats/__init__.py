@@ -16,6 +16,13 @@ class UnfitFormat(Exception):
     """The format cannot express this report. It is raised before the first byte."""
 
 
+def prepare(format_name: str) -> None:
+    """Do now what `render` would have to do first. For HTML that takes as long as reading 1,000 nodes."""
+    module = importlib.import_module(f"{__name__}.{format_name}")
+    if format_name == "html":
+        module.compile_templates()
+
+
 def render(report: "Report", format_name: str, language: str = "en") -> Iterator[bytes]:
     module = importlib.import_module(f"{__name__}.{format_name}")
     chunks = module.render(report, language) if format_name == "html" else module.render(report)

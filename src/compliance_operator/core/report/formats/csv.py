@@ -4,11 +4,13 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from unicodedata import normalize
 
 from compliance_operator.core.model import timestamp
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.report.text import printable
 
+_FORMULA = ("=", "+", "-", "@")  # in full width too, for East Asian spreadsheets
 _COLUMNS = (
     *("nodeName", "nodeType", "id", "status", "severity", "standing", "description"),
     *("actualValue", "expectedValue", "reason", "remediation", "exception", "exceptionExpires"),
@@ -38,4 +40,4 @@ def _lines(rows: Iterable[Iterable[str]]) -> str:
 @lru_cache(maxsize=1024)
 def _cell(text: str) -> str:
     text = printable(text)
-    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.startswith("\t") or normalize("NFKC", text).lstrip().startswith(_FORMULA) else text

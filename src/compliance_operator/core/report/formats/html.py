@@ -3,9 +3,10 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,11 @@ def render(report: Report, language: str = "en") -> Iterator[str]:
     return iter(stream)
 
 
+def compile_templates() -> None:
+    for name in _environment().list_templates(extensions=["j2"]):
+        _environment().get_template(name)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -70,8 +76,16 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=_shown,
     )
-    environment.globals.update(Standing=Standing, ChangeKind=ChangeKind, pass_rate=pass_rate, version=__version__)
+    environment.globals.update(
+        Standing=Standing, cache=cache, first_names=_first_names, pass_rate=pass_rate, version=__version__
+    )
     return environment
+
+
+def _first_names(names: Sequence[str], room: int) -> Sequence[str]:
+    """As many as fit in `room` characters, and at least one."""
+    widths = accumulate(len(name) + 2 for name in names)
+    return names[: next((max(1, count) for count, width in enumerate(widths) if width > room), len(names))]
 
 
 def _shown(value: Any) -> Any:
