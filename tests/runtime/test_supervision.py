@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from compliance_operator.runtime.supervision import TaskEnded, cancel_all, supervise, work_on
+from compliance_operator.runtime.supervision import TaskEnded, cancel_all, supervise, work_on, work_on_each
 from compliance_operator.runtime.workqueue import WorkQueue
 from tests.cluster.waiting import eventually
 
@@ -53,3 +53,24 @@ from kubernetes_asyncio import client, watch
 assert client.ApiClient.call_api and client.V1Pod and watch.Watch
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+async def test_with_a_worker_for_each_key_a_stuck_one_holds_up_no_other_and_stops_with_the_rest():
+    queue, started, ended = WorkQueue(), [], []
+
+    async def reconcile(key):
+        started.append(key)
+        try:
+            await asyncio.sleep(3600 if key == "stuck" else 0)
+        finally:
+            ended.append(key)
+
+    queue.add("stuck")
+    workers = asyncio.create_task(work_on_each(queue, reconcile, []))
+    await eventually(lambda: started)
+    queue.add("stuck")
+    queue.add("quick")
+    await eventually(lambda: ended)
+    await cancel_all([workers])
+
+    assert (started, ended) == (["stuck", "quick"], ["quick", "stuck"])

@@ -2,7 +2,7 @@
 {{- define "compliance-operator.certificates.clusterRules" }}
 - apiGroups: [kube-do.cn]
   resources: [kdccertificates]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 - apiGroups: [kube-do.cn]
   resources: [kdccertificates/status]
   verbs: [update]

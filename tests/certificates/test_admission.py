@@ -1,0 +1,118 @@
+"""The chart's webhook and the CRD, as the API server applies them."""
+
+import base64
+from dataclasses import replace
+
+import pytest
+
+from compliance_operator.certificates.names import CERTIFICATES
+from compliance_operator.runtime.resources import SECRETS, Resource
+from compliance_operator.runtime.transport import ApiError
+from tests.certificates.pki import issue, shows_a_key
+from tests.certificates.world import ACCOUNT, MEMBERS, SOURCES, WEBHOOKS, WILDCARD
+from tests.cluster.control_plane import NAMESPACE, free_port
+from tests.cluster.waiting import eventually
+from tests.deployment.chart import one, pod_of, render
+
+SERVICES = Resource("v1", "services", "Service").within(NAMESPACE)
+
+
+async def refusal(change):
+    """The message, or None if the change was made."""
+    try:
+        await change
+    except ApiError as error:
+        assert not shows_a_key(error.message)
+        return error.message
+    return None
+
+
+@pytest.fixture(scope="module")
+def chart():
+    return render({"certificates": {"enabled": True}})
+
+
+@pytest.fixture
+async def guarded(world, chart, tmp_path):
+    """The chart's flags, certificate and webhook. Only the Service differs: it leads to loopback."""
+    for name, data in one(chart, "Secret")["data"].items():
+        (tmp_path / name).write_bytes(base64.b64decode(data))
+    port, webhook = free_port(), one(chart, "ValidatingWebhookConfiguration")
+    _, *flags = pod_of(one(chart, "Deployment", ACCOUNT))["containers"][0]["args"]
+    flags.remove("--leader-elect")
+    await world.start(*flags, f"--webhook-cert-dir={tmp_path}", f"--webhook-bind-address=127.0.0.1:{port}")
+    await world.api.delete(SERVICES, ACCOUNT)
+    loopback = {"type": "ExternalName", "externalName": "localhost"}
+    await world.api.create(SERVICES, SERVICES.new({"name": ACCOUNT}, spec=loopback))
+    webhook["webhooks"][0]["clientConfig"]["service"]["port"] = port
+    await world.api.create(WEBHOOKS, webhook)
+
+    async def is_in_force():
+        await world.api.delete(CERTIFICATES, "probe")
+        return "denied the request" in (await refusal(world.create("probe")) or "")
+
+    await eventually(is_in_force)
+    return world
+
+
+async def test_each_bad_case_is_refused_with_its_cause(guarded):
+    await guarded.join()
+    await guarded.set_source(issue(WILDCARD))
+    await guarded.local.add_secret("opaque", issue(WILDCARD).data, namespace=SOURCES, type="Opaque")
+    await guarded.set_source(replace(issue(WILDCARD), key=issue().key), "mismatched")
+    await guarded.set_source(issue(WILDCARD, days=-1), "expired")
+
+    for options, cause in (
+        ({"domains": []}, "spec.domains"),
+        ({"name": "absent"}, "The source Secret kubedo-system/absent does not exist."),
+        ({"name": "opaque"}, "is not of the type kubernetes.io/tls"),
+        ({"name": "mismatched"}, "private key that does not match"),
+        ({"name": "expired"}, "has a certificate that expired"),
+        ({"domains": [WILDCARD, "example.com"]}, "does not cover example.com"),
+        ({"clusterRefs": [""]}, "an empty name"),
+        ({"clusterRefs": ["edge", "edge"]}, "'edge' twice"),
+        ({"clusterRefs": ["egde"]}, "unknown cluster 'egde'"),
+        ({"clusterRefs": [f"{ACCOUNT}-webhook"]}, "unknown cluster"),
+    ):
+        assert cause in (await refusal(guarded.create(**options)) or "it was accepted")
+    assert not await refusal(guarded.create(clusterRefs=["local", "edge"]))
+
+
+async def test_an_edit_is_checked_only_in_what_it_changes(guarded):
+    await guarded.join()
+    await guarded.offer(clusterRefs=["edge"])
+    await guarded.api.delete(SECRETS.within(SOURCES), "wildcard")
+    await guarded.api.delete(MEMBERS, "edge")
+
+    assert not await refusal(guarded.edit(deliveryPolicy={"autoReplace": False}, clusterRefs=["edge", "local"]))
+    assert "does not exist" in await refusal(guarded.edit(domains=["a.example.com"]))
+    assert "does not exist" in await refusal(guarded.edit(sourceSecretRef={"name": "another"}))
+    assert "unknown cluster" in await refusal(guarded.edit(clusterRefs=["far"]))
+
+    await guarded.started[0].stop()
+    assert "failed calling webhook" in await refusal(guarded.edit(secretName="unchecked"))
+    assert not await refusal(guarded.api.patch(CERTIFICATES, "wildcard", {"metadata": {"labels": {"a": "b"}}}))
+
+
+async def test_the_crd_fills_in_the_default_and_prunes_nothing(world):
+    assert (await world.create("bare"))["spec"]["deliveryPolicy"] == {"autoReplace": True}
+
+    selector = {"matchLabels": {"a": "b"}, "matchExpressions": [{"key": "c", "operator": "In", "values": ["d"]}]}
+    policy = {"autoReplace": False, "includeNamespaces": ["a"], "excludeNamespaces": ["b"], "replaceBeforeDays": 7}
+    spec = {
+        "clusterRefs": ["local"],
+        "secretName": "fallback",
+        "deliveryPolicy": policy | {"namespaceSelector": selector, "ingressSelector": selector},
+    }
+    assert spec.items() <= (await world.create(**spec))["spec"].items()
+
+
+async def test_the_crd_refuses_what_could_never_match(world):
+    for spec, field in (
+        ({"domains": ["*.*.example.com"]}, "spec.domains[0]"),
+        ({"domains": ["Example.com"]}, "spec.domains[0]"),
+        ({"secretName": "../other"}, "spec.secretName"),
+        ({"deliveryPolicy": {"replaceBeforeDays": -1}}, "replaceBeforeDays"),
+        ({"deliveryPolicy": {"ingressSelector": {"matchExpressions": [{"key": "a", "operator": "NotIn"}]}}}, "values"),
+    ):
+        assert field in (await refusal(world.create(**spec)) or "it was accepted")
