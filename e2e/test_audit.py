@@ -50,7 +50,7 @@ def test_fixing_waiving_and_attesting_give_compliant_until_the_waiver_expires(co
     assert lapsed.outcome == ("Done", "NonCompliant")
     assert open_findings(lapsed) == {"V-900004"}
     assert diff() == {"new": ["V-900004"], "fixed": []}
-    assert "public-ca expired" in cli("diff", "audit").stdout
+    assert "Exception public-ca no longer applies" in cli("diff", "audit").stdout
     assert compliant.report()["result"] == "Compliant"
 
 
