@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import compileall
 import json
 import shutil
 import sys
@@ -15,6 +16,7 @@ from bench.nodes import CONTROL_PLANES
 from bench.simulation import RAISED_RATE, memory_mib, simulated_cluster, until_no_jobs
 from compliance_operator.core.signing import new_private_pem
 from compliance_operator.runtime.logs import configure_logs
+from tests.cluster.control_plane import ROOT
 
 _MOST_BY_HAND = 1000
 
@@ -87,6 +89,8 @@ def main():
     if not CONTROL_PLANES < options.nodes <= 5000:
         parser.error(f"--nodes must be from {CONTROL_PLANES + 1} to 5000")
     configure_logs("console", "warning")
+    # As pip and the image do, so that start-up is timed as users have it.
+    compileall.compile_dir(ROOT / "src", quiet=1)
     with tempfile.TemporaryDirectory(prefix="compliance-bench-") as folder:
         print(json.dumps(asyncio.run(measure(Path(folder), options))))
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -64,12 +65,18 @@ async def simulated_cluster(folder, nodes, *, default_rate):
             for name, command in commands.items():
                 with (folder / f"{name}.log").open("wb") as log:
                     plane.processes[name] = subprocess.Popen(command, cwd=ROOT, stdout=log, stderr=log)
+            await eventually(lambda: _listens(log_port))
             cluster = Cluster(plane, api, None, folder, plane.token_of("compliance-operator"))
             try:
                 yield cluster
             finally:
                 for each in cluster.operators:
                     each.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 async def until_no_jobs(cluster):
