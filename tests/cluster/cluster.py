@@ -138,10 +138,10 @@ class Cluster:
 
     async def cli(self, *arguments, stdin=None):
         """Run `compliance-operator` as an administrator with a kubeconfig would."""
-        return await self._run([PROGRAM, *arguments], stdin)
+        return await self.run([PROGRAM, *arguments], stdin)
 
     async def kubectl(self, *arguments, stdin=None):
-        return await self._run(self.control_plane.kubectl_command(*arguments), stdin)
+        return await self.run(self.control_plane.kubectl_command(*arguments), stdin)
 
     async def clear(self):
         """Leave the control plane as the next test expects it."""
@@ -161,7 +161,7 @@ class Cluster:
         while await self.api.delete_some(NODES, labels=""):
             pass
 
-    async def _run(self, command, stdin):
+    async def run(self, command, stdin=None):
         # In a thread, because the simulated kubelets share this event loop.
         environment = os.environ | {"KUBECONFIG": str(self.control_plane.kubeconfig)}
         return await asyncio.to_thread(
