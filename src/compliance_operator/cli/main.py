@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from types import ModuleType
+from typing import NoReturn
 
 from compliance_operator.cli.errors import CommandError
 
@@ -42,6 +43,12 @@ def kubectl_plugin() -> int:
     return _run("kubectl compliance", sys.argv[1:] or ["--help"])
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line, as for any other bad input."""
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
 def _load(command: str) -> ModuleType:
     """What is imported lives until the end. Searching it for garbage would be a tenth of `report`'s time."""
     gc.disable()
@@ -55,7 +62,7 @@ def _load(command: str) -> ModuleType:
 def _run(program: str, words: list[str]) -> int:
     if words == ["--version"]:
         words = ["version"]
-    parser = argparse.ArgumentParser(prog=program, description="CIS and DISA STIG scans of Kubernetes.")
+    parser = _Parser(prog=program, description="CIS and DISA STIG scans of Kubernetes.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -8,7 +8,7 @@ from compliance_operator.cli.output import add_output_argument, refuse_terminal,
 from compliance_operator.core.report import formats
 from compliance_operator.core.report.model import Report
 
-_BY_SUFFIX = {".json": "json", ".csv": "csv", ".sarif": "sarif", ".ckl": "ckl", ".cklb": "cklb"}
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".sarif": "sarif", ".ckl": "ckl", ".cklb": "cklb", ".zip": "ckl"}
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ archive cannot be read at all.
 """
 
 import argparse
+import json
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -68,8 +69,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _read_key(name: str) -> Ed25519PublicKey:
     with seekable(name) as file:
+        content = file.read(_MAX_KEY_BYTES)
         try:
-            return signing.load_public_key(file.read(_MAX_KEY_BYTES))
+            # PowerShell saves kubectl's output as UTF-16.
+            return signing.load_public_key(content.decode(json.detect_encoding(content), "replace").encode())
         except signing.InvalidKey as error:
             raise CommandError(f"{shown_name(name)} is {error}") from None
 

@@ -52,7 +52,6 @@ def _rule(item: Item, stig_uuid: str) -> dict[str, Any]:
         "uuid": str(uuid.uuid4()),
         "stig_uuid": stig_uuid,
         "group_id": item.rule.id,
-        "group_id_src": item.rule.id,
         "rule_id": item.rule_id.removesuffix("_rule"),
         "rule_id_src": item.rule_id,
         "severity": item.severity,
