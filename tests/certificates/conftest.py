@@ -5,17 +5,26 @@ import pytest
 
 from compliance_operator.runtime.client import connect
 from compliance_operator.runtime.credentials import ambient
-from tests.certificates.pki import shows_a_key
+from tests.certificates.pki import issue, shows_a_key
 from tests.certificates.world import ACCOUNT, SOURCES, Controllers, Site, World
 from tests.cluster.control_plane import ControlPlane
 from tests.faults.proxy import Proxy
 
 
 @pytest.fixture(scope="package")
-def planes(tmp_path_factory):
+def client_authority():
+    """The member trusts the client certificates that this signs."""
+    return issue(subject="clients", ca=True)
+
+
+@pytest.fixture(scope="package")
+def planes(tmp_path_factory, client_authority):
     """Our own cluster, with the chart, and a member. Neither has a controller manager."""
+    folder = tmp_path_factory.mktemp("certificates")
+    (folder / "clients.crt").write_text(client_authority.crt)
+    trust = [f"--client-ca-file={folder / 'clients.crt'}"]
+    both = ControlPlane(folder / "local"), ControlPlane(folder / "member", api_server_flags=trust)
     with ExitStack() as stack:
-        both = [ControlPlane(tmp_path_factory.mktemp(name)) for name in ("local", "member")]
         with ThreadPoolExecutor() as pool:
             local, member = pool.map(stack.enter_context, both)
         local.install_chart("certificates.enabled=true")

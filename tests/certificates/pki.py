@@ -1,7 +1,8 @@
 """Certificates made at test time, and a record of every private key, to look for where none may be."""
 
 import base64
-from dataclasses import dataclass
+import ssl
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
@@ -47,12 +48,20 @@ def issue(*names, days=90, since=-400, until=None, issuer=None, subject="test", 
     ).add_extension(x509.BasicConstraints(ca=ca, path_length=None), True)
     builder = builder.add_extension(x509.KeyUsage(True, False, False, False, False, ca, False, False, False), True)
     if names:
-        builder = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName(each) for each in names]), False)
+        general = [x509.DNSName(each) if isinstance(each, str) else each for each in names]
+        builder = builder.add_extension(x509.SubjectAlternativeName(general), False)
     certificate = builder.sign(issuer.private_key if issuer else key, hashes.SHA256())
     key_text = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode()
     # The second line of the body is where an EC key's secret is.
     _KEY_TRACES.update((key_text.splitlines()[2][:24], encoded(key_text)[124:156]))
     return Pair(certificate, key, certificate.public_bytes(PEM).decode() + (issuer.crt if issuer else ""), key_text)
+
+
+def with_unparsable_name():
+    """It loads, and raises TypeError when its extensions are read: a common name is tagged as a bit string."""
+    pair = issue(x509.DirectoryName(x509.Name.from_rfc4514_string("CN=odd")))
+    spoilt = ssl.PEM_cert_to_DER_cert(pair.crt).replace(b"\x0c\x03odd", b"\x03\x03\x00dd")
+    return replace(pair, crt=ssl.DER_cert_to_PEM_cert(spoilt))
 
 
 def shows_a_key(text):

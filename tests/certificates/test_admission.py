@@ -1,6 +1,7 @@
 """The chart's webhook and the CRD, as the API server applies them."""
 
 import base64
+import re
 from dataclasses import replace
 
 import pytest
@@ -10,11 +11,12 @@ from compliance_operator.runtime.resources import SECRETS, Resource
 from compliance_operator.runtime.transport import ApiError
 from tests.certificates.pki import issue, shows_a_key
 from tests.certificates.world import ACCOUNT, MEMBERS, SOURCES, WEBHOOKS, WILDCARD
-from tests.cluster.control_plane import NAMESPACE, free_port
+from tests.cluster.control_plane import NAMESPACE, ROOT, free_port
 from tests.cluster.waiting import eventually
 from tests.deployment.chart import one, pod_of, render
 
 SERVICES = Resource("v1", "services", "Service").within(NAMESPACE)
+EXAMPLES = [ROOT / "docs/certificates.md", ROOT.parent / "shared/seeds/002_4ffc25b5c6cbe2f3.txt"]
 
 
 async def refusal(change):
@@ -92,6 +94,17 @@ async def test_an_edit_is_checked_only_in_what_it_changes(guarded):
     await guarded.started[0].stop()
     assert "failed calling webhook" in await refusal(guarded.edit(secretName="unchecked"))
     assert not await refusal(guarded.api.patch(CERTIFICATES, "wildcard", {"metadata": {"labels": {"a": "b"}}}))
+
+
+@pytest.mark.parametrize("page", EXAMPLES, ids=["manual", "design"])
+async def test_the_example_applies_unchanged(running, page):
+    if not page.exists():
+        pytest.skip("the API's design document is not on this machine")
+    example = re.search(r"^apiVersion: kube-do.cn/v1\n(.*:.*\n| .*\n)+", page.read_text(), re.MULTILINE)[0]
+    await running.set_source(issue(WILDCARD), "wildcard-example-com-tls")
+    running.local.plane.kubectl("apply", "-f", "-", stdin=example)
+
+    await running.reason_is("Synced", "wildcard-example-com")
 
 
 async def test_the_crd_fills_in_the_default_and_prunes_nothing(world):

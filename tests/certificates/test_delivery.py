@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from compliance_operator.certificates.names import CERTIFICATES
 from compliance_operator.runtime.resources import INGRESSES, NAMESPACES, SECRETS
-from tests.certificates.pki import encoded, issue
+from tests.certificates.pki import encoded, issue, with_unparsable_name
 from tests.certificates.world import SOURCES, WILDCARD, ready, rows
 from tests.cluster.waiting import eventually
 
@@ -124,6 +124,7 @@ async def test_only_a_missing_empty_or_earlier_target_is_replaced(running):
         "earlier": issue(WILDCARD, days=89),
         "expired": issue(WILDCARD, days=-1),
         "garbage": replace(source, crt="not a certificate"),
+        "odd": with_unparsable_name(),
         "keyless": replace(kept["later"], key=""),
     }
     for name, pair in (kept | stale).items():
@@ -131,7 +132,7 @@ async def test_only_a_missing_empty_or_earlier_target_is_replaced(running):
     await site.add_ingress("missing", "missing.example.com")
     await running.set_source(source)
     await running.create()
-    status = await running.counts_are(current=7)
+    status = await running.counts_are(current=8)
 
     assert {name for _, name in await site.holders(source)} == {*stale, "missing"}
     assert {name for name, row in rows(status).items() if not row["replaced"]} == set(kept)
@@ -215,6 +216,14 @@ async def test_changes_in_our_own_cluster_are_acted_on_without_the_timer(running
     await site.until_holds("shop", whole)
     await site.api.delete(INGRESSES.within(site.namespace), "shop")
     await running.counts_are()
+
+
+async def test_an_old_last_sync_time_is_moved_on(running):
+    await running.offer()
+    status = await running.reason_is("Synced")
+    await running.api.patch(CERTIFICATES, "wildcard", {"status": {"lastSyncTime": "2020-01-01T00:00:00Z"}}, "status")
+
+    await running.status_when(lambda later: later["lastSyncTime"] >= status["lastSyncTime"])
 
 
 async def test_an_unfit_source_is_reported_and_never_copied(running):

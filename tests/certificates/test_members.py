@@ -45,6 +45,14 @@ async def test_a_change_in_a_member_is_found_by_the_periodic_pass(world):
     await world.member.until_holds("late", pair)
 
 
+async def test_a_member_can_be_reached_with_a_client_certificate(running, client_authority):
+    client = issue(subject="system:serviceaccount:default:full", issuer=client_authority).data
+    await running.join(user={"client-certificate-data": client["tls.crt"], "client-key-data": client["tls.key"]})
+    await running.member.add_ingress("shop", "shop.example.com")
+
+    await running.member.until_holds("shop", await running.offer())
+
+
 async def test_a_silent_member_and_a_closed_one_delay_no_other(running):
     for site in (running.local, running.member):
         await site.add_ingress("shop", "shop.example.com")

@@ -19,7 +19,11 @@ from compliance_operator.core.report.text import some_names
 from compliance_operator.runtime.resources import Json
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_MALFORMED = (ValueError, x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType)
+# cryptography parses each part when it is asked for, and an odd name raises more than ValueError.
+MALFORMED = (
+    *(ValueError, TypeError, KeyError, UnsupportedAlgorithm),
+    *(x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType),
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def read_chain(secret: Json) -> Chain | None:
         ends = [max(each.not_valid_after_utc, _EPOCH) for each in certificates]
         start = max(each.not_valid_before_utc for each in certificates)
         return Chain(certificates, _dns_names(certificates[0]), ends[0], start, min(ends))
-    except _MALFORMED:
+    except MALFORMED:
         return None
 
 
@@ -114,7 +118,7 @@ def _broken_link(chain: Chain) -> str:
     for place, (certificate, issuer) in enumerate(pairwise(chain.certificates), start=1):
         try:
             certificate.verify_directly_issued_by(issuer)
-        except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
+        except (InvalidSignature, *MALFORMED):
             return f"has a broken chain: certificate {place} in tls.crt is not signed by the next"
     return ""
 
@@ -123,6 +127,6 @@ def _key_flaw(chain: Chain, encoded_key: str) -> str:
     try:
         key = load_pem_private_key(base64.b64decode(encoded_key), password=None)
         matches = key.public_key() == chain.certificates[0].public_key()
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except MALFORMED:
         return "has no unencrypted PEM private key of a known kind in tls.key"
     return "" if matches else "has a private key that does not match the first certificate in tls.crt"

@@ -6,12 +6,11 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from cryptography import x509
-from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 
 from compliance_operator.api.certificate import KdcCertificate
 from compliance_operator.api.meta import LabelSelector
-from compliance_operator.certificates.source import Chain
+from compliance_operator.certificates.source import MALFORMED, Chain
 from compliance_operator.core.model import timestamp
 from compliance_operator.core.report.text import columns, counted, one_line, some_names
 
@@ -184,5 +183,5 @@ def _describe(certificate: x509.Certificate, now: datetime) -> Facts:
             "Key usage": ", ".join(u.replace("_", " ") for v in usages for u in _KEY_USAGES if getattr(v, u)) or "-",
             "SHA-256": certificate.fingerprint(hashes.SHA256()).hex().upper(),
         }
-    except (ValueError, UnsupportedAlgorithm, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
+    except MALFORMED:
         return {"Problem": "It is malformed, or has a kind of key that is not known."}
