@@ -7,6 +7,7 @@
               broken, refused or silent: wait, and watch again
               410 Gone:                  list again
               now and then:              list again, since a watch from a future version is silent for ever
+              during `refresh`:          events wait for that list, and those that it covers are skipped
 
 Only what `trim` returns is kept, and `on_change` is called only when that differs.
 """
@@ -69,6 +70,8 @@ class Informer(Generic[T]):
         # Objects that `remember` put in ahead of the watch, with their versions. Older events skip them.
         self._ahead: dict[str, int] = {}
         self._failures = 0
+        # No event is applied during a list, which would then undo it.
+        self._updating = asyncio.Lock()
 
     def get(self, key: str) -> T | None:
         """The key is the name, or namespace/name when all namespaces are watched."""
@@ -90,13 +93,18 @@ class Informer(Generic[T]):
             self._ahead[key] = version
             self._put(key, self._trim(answer))
 
+    async def refresh(self) -> None:
+        """List now, for a decision that must not rest on a watch, which can be behind or silent. Raises ApiError."""
+        async with self._updating:
+            await self._list()
+
     async def run(self) -> None:
         list_at = 0.0
         while True:
             started = time.monotonic()
             try:
                 if started >= list_at:
-                    await self._list()
+                    await self.refresh()
                     list_at = time.monotonic() + jittered(self._timing.relist_seconds)
                 await self._watch(min(jittered(self._timing.watch_seconds), list_at - time.monotonic()))
             except ApiError as error:
@@ -131,16 +139,20 @@ class Informer(Generic[T]):
         )
         async for kind, item in events:
             self._failures = 0
-            version = _version_of(item)
-            if version <= self._version:
-                continue
-            self._version = version
-            if kind == "BOOKMARK":
-                continue
-            key = self._key(item)
-            if version >= self._ahead.get(key, 0):
-                self._ahead.pop(key, None)
-                self._put(key, None if kind == "DELETED" else self._trim(item))
+            async with self._updating:
+                self._apply(kind, item)
+
+    def _apply(self, kind: str, item: Json) -> None:
+        version = _version_of(item)
+        if version <= self._version:
+            return
+        self._version = version
+        if kind == "BOOKMARK":
+            return
+        key = self._key(item)
+        if version >= self._ahead.get(key, 0):
+            self._ahead.pop(key, None)
+            self._put(key, None if kind == "DELETED" else self._trim(item))
 
     def _put(self, key: str, new: T | None) -> None:
         old = self._objects.get(key)

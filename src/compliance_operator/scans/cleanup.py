@@ -1,4 +1,4 @@
-"""Remove what a scan no longer needs. Each call does a bounded part, so that a deletion is never kept waiting."""
+"""Remove what a scan no longer needs, mostly a bounded part at a time, so that a deletion is never kept waiting."""
 
 from compliance_operator.api import names
 from compliance_operator.api.meta import ObjectMeta
@@ -6,6 +6,7 @@ from compliance_operator.api.scan import ComplianceScan
 from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import Resource
 from compliance_operator.scans.resources import NODE_RESULTS, RESULTS
+from compliance_operator.scans.run import RunIdentity
 
 
 async def sweep_some(client: Client, jobs: Resource, scan: ComplianceScan) -> bool:
@@ -26,6 +27,13 @@ async def sweep_some(client: Client, jobs: Resource, scan: ComplianceScan) -> bo
     for result in results:
         await client.delete(RESULTS, result["name"], uid=result["uid"])
     return bool(results)
+
+
+async def discard_run(client: Client, jobs: Resource, run: RunIdentity) -> None:
+    """All at once: a new plan must find nothing that was made under the old one."""
+    for resource in (jobs, NODE_RESULTS):
+        while await client.delete_some(resource, labels=run.selector):
+            pass
 
 
 async def remove_some_jobs(client: Client, jobs: Resource, scan: ObjectMeta) -> bool:

@@ -115,6 +115,8 @@ class Reconciler:
             kubernetes_version=await self._client.server_version(),
             operator_version=__version__,
         )
+        # A node that the cache had missed would be neither scanned nor named, and the run could be Compliant.
+        await self._caches.nodes.refresh()
         started = scan.status.last_scan_time or now
         record = plan_run(scan, started, self._caches.nodes.values(), origin, self._context.settings)
         identity = RunIdentity(scan.metadata.name, scan.metadata.uid, record.scan_id, record.scanner)
@@ -177,7 +179,8 @@ class Reconciler:
             if run := await store.load_run(self._client, RunIdentity.of(scan)):
                 self._work[name] = NodeWork(self._context, run)
             else:
-                # The plan was deleted by hand. Plan again: what the nodes already gave still counts.
+                # The result was deleted by hand, and with it the plan and the rule text. The run starts over.
+                await cleanup.discard_run(self._client, self._caches.jobs.resource, RunIdentity.of(scan))
                 await self._write(scan, Draft(scan.status, self._context.clock()).set(phase=Phase.PENDING))
         return self._work.get(name)
 
