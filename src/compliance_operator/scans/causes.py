@@ -16,6 +16,7 @@ _ADVICE = {
     "ServiceAccountNotFound": "Run helm upgrade, which creates the scan Jobs' ServiceAccounts.",
     "QuotaExceeded": "Raise the namespace's ResourceQuota, or lower spec.maxConcurrentNodes or spec.resources.",
     "AdmissionRefused": "Exempt the operator's namespace from the policy that refused it.",
+    "InvalidSpec": "Correct the field of the scan's spec that this comes from.",
     "FailedMount": "Check the ConfigMaps that spec.content and spec.tailoring name.",
     "PodNotStarted": "Read `kubectl describe pod`; for slow image pulls, raise scanJob.startGracePeriod.",
     "OOMKilled": "Raise spec.resources.limits.memory.",

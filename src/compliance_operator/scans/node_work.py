@@ -1,6 +1,7 @@
 """Carry out the nodes' steps, beside the reconciler, so that one slow kubelet delays nothing else."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import structlog
@@ -30,6 +31,11 @@ _BACKOFF = Backoff(first=0.5, longest=10)
 _LOG_SECONDS = 30
 # Many logs of this size can be in memory at once. Longer ones are read one at a time.
 _USUAL_LOG_BYTES = 256 * 1024
+# Even a short log can unpack to seconds of work. A thread keeps the Lease renewed, and having one bounds the memory.
+_PARSER = ThreadPoolExecutor(max_workers=1, thread_name_prefix="parser")
+
+# What is stored of a node. Unlike an Evaluation, whose raw output is not yet compressed, it is small.
+Outcome = tuple[NodeRecord, RuleText]
 
 
 class TryAgain(Exception):
@@ -115,6 +121,9 @@ class NodeWork:
         except ApiError as error:
             if not error.is_refusal:
                 raise
+            if error.status == 422 and 'Job.batch "' in error.message:
+                invalid = causes.cause("InvalidSpec", "The scan makes a Job that is not valid", error.message)
+                return await self._store_error(node, invalid)
             refusal = causes.refusal("The Job was refused", error.message)
             if self._has_had_its_time(node):
                 return await self._store_error(node, refusal)
@@ -151,7 +160,7 @@ class NodeWork:
     async def _collect(self, job: Job, pod: Pod) -> None:
         """If the log is no good: read it again, then run the node once more, then store an ERROR."""
         try:
-            evaluation = await self._evaluate(pod, self.run.remaining[job.node])
+            outcome = await self._evaluate(job.node, pod)
         except ApiError as error:
             cause = causes.cause("LogUnreadable", "The scanner's log cannot be read", error.message)
             hopeless = error.status == 404 or (pod.reason and error.status == 400)
@@ -164,17 +173,22 @@ class NodeWork:
             if job.node not in self.run.troubles:
                 raise TryAgain from None
         else:
-            return await self._store(job.node, evaluation, pod)
+            return await self._store(outcome, pod)
         return await self._run_again_or_fail(job, causes.why_it_failed(pod) if pod.reason else cause, pod)
 
-    async def _evaluate(self, pod: Pod, role: Role) -> Evaluation:
+    async def _evaluate(self, node: str, pod: Pod) -> Outcome:
+        role, loop = self.run.remaining[node], asyncio.get_running_loop()
+
+        def read(text: bytes) -> Outcome:
+            return self._outcome(node, self._parse(text, role), pod)
+
         text = await self._read_log(pod, _USUAL_LOG_BYTES)
         if len(text) < _USUAL_LOG_BYTES:
-            return self._parse(text, role)
+            return await loop.run_in_executor(_PARSER, read, text)
         del text
         async with self._long_log:
-            # One byte past the limit lets the scanner see that it was passed. A thread keeps the Lease renewed.
-            return await asyncio.to_thread(self._parse, await self._read_log(pod, MAX_LOG_BYTES + 1), role)
+            # One byte past the limit lets the scanner see that it was passed.
+            return await loop.run_in_executor(_PARSER, read, await self._read_log(pod, MAX_LOG_BYTES + 1))
 
     async def _read_log(self, pod: Pod, limit: int) -> bytes:
         pods = self._caches.pods.resource
@@ -220,11 +234,10 @@ class NodeWork:
     async def _store_error(self, node: str, cause: Failure, pod: Pod | None = None) -> None:
         checks = [scan_error(cause.reason, cause.message)]
         node_type = self.run.remaining[node].node_type
-        await self._store(
-            node, Evaluation(self.run.record.scanner, self.run.record.benchmark, checks, [], node_type), pod
-        )
+        evaluation = Evaluation(self.run.record.scanner, self.run.record.benchmark, checks, [], node_type)
+        await self._store(self._outcome(node, evaluation, pod), pod)
 
-    async def _store(self, node: str, evaluation: Evaluation, pod: Pod | None) -> None:
+    def _outcome(self, node: str, evaluation: Evaluation, pod: Pod | None) -> Outcome:
         identity, now = self.run.identity, self._context.clock()
         record = NodeRecord.of(
             evaluation,
@@ -233,11 +246,16 @@ class NodeWork:
             node_name=node,
             started=(pod and pod.started) or now,
             ended=(pod and pod.ended) or now,
-            rule_set_ref=await self._rule_sets.reference_to(RuleText.of(evaluation)),
             image_id=pod.image_id if pod else "",
         )
+        return record, RuleText.of(evaluation)
+
+    async def _store(self, outcome: Outcome, pod: Pod | None) -> None:
+        record, text = outcome
+        node = record.node_name
+        record = record.model_copy(update={"rule_set_ref": await self._rule_sets.reference_to(text)})
         try:
-            stored = await store.store_node(self._client, identity, record.fitted())
+            stored = await store.store_node(self._client, self.run.identity, record.fitted())
         except ApiError as error:
             if not error.is_too_large:
                 raise

@@ -19,7 +19,9 @@ from compliance_operator.scans.observed import Node
 INVALID_SPEC = "InvalidSpec"
 INVALID_SCHEDULE = "InvalidSchedule"
 # Only an edit can mend these, so a scan that has one does not hold others back.
-SPEC_REASONS = frozenset({INVALID_SPEC, INVALID_SCHEDULE, INVALID_RESOURCES, "UnknownBenchmark", "UnknownProfile"})
+SPEC_REASONS = frozenset(
+    {INVALID_SPEC, INVALID_SCHEDULE, INVALID_RESOURCES, "UnknownBenchmark", "UnknownProfile", "ProfileRequired"}
+)
 
 # The plan and the skipped nodes must fit in one object: 5,000 names of 253 characters just do.
 _MAX_PLAN_BYTES = 1_350_000

@@ -82,7 +82,8 @@ def show_running(draft: Draft, run: Run, active_jobs: int, blocked: Mapping[str,
 def _skips_in_words(skipped: Sequence[SkippedNode]) -> str:
     listed = ", ".join(f"{node.node_name} ({node.reason})" for node in skipped[:5])
     more = f" and {len(skipped) - 5} more" if len(skipped) > 5 else ""
-    return f"Not scanned: {listed}{more}." if skipped else ""
+    advice = "Make them Ready and schedulable, or leave them out with spec.nodeSelector."
+    return f"Not scanned: {listed}{more}. {advice}" if skipped else ""
 
 
 def commonest(causes: Mapping[str, Failure]) -> Failure:
