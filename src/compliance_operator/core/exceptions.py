@@ -1,11 +1,11 @@
 """Waivers and attestations: which checks they excuse."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from compliance_operator.core.checks import Check
 from compliance_operator.core.model import Model, Time
@@ -32,6 +32,12 @@ class ExceptionTerms(Model):
     reason: str = Field(max_length=2000, pattern=r"\S", description="Why this is acceptable, for the auditor.")
     owner: str = Field(max_length=253, pattern=r"\S", description="Who answers for it.")
     expires: Time = Field(description="Runs that end at or after this time, such as 2027-06-30T00:00:00Z, ignore it.")
+
+    @field_validator("expires")
+    @classmethod
+    def _within_the_calendar(cls, moment: datetime) -> datetime:
+        """West of Greenwich, the end of 9999 is a time that cannot be written in UTC."""
+        return min(moment, datetime.max.replace(tzinfo=UTC, microsecond=0))
 
     def in_force(self, scanner: ScannerName, benchmark: str, now: datetime) -> bool:
         return self.scanner is scanner and self.benchmark.lower() == benchmark.lower() and now < self.expires
