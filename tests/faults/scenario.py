@@ -64,12 +64,12 @@ async def hold_mid_run(cluster, **spec):
 
 
 @asynccontextmanager
-async def stale(proxy, *resources):
+async def stale(proxy, *resources, only=lambda item: True):
     """Hold back the watch events of these resources, and deliver them late."""
     released = asyncio.Event()
 
     async def hold(call, event):
-        if call.resource in resources:
+        if call.resource in resources and only(event["object"]):
             await released.wait()
         return [event]
 

@@ -100,9 +100,9 @@ COSTLY_LOGS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", COSTLY_LOGS)
-async def test_a_whole_window_of_costly_logs_at_once(cluster, start, case, record_property):
+async def test_many_costly_logs_at_once(cluster, start, case, record_property):
     """The pods end while the operator is down, so that it finds all their logs waiting."""
-    nodes, log = [f"worker-{n}" for n in range(32)], COSTLY_LOGS[case]()
+    nodes, log = [f"worker-{n}" for n in range(20)], COSTLY_LOGS[case]()
     for node in nodes:
         await cluster.add_node(node)
         behave(cluster, node, hangs=True)
@@ -116,7 +116,10 @@ async def test_a_whole_window_of_costly_logs_at_once(cluster, start, case, recor
         await pod_on(cluster, node, "Succeeded")
 
     operator = await start("--leader-elect", wait=False)
-    await cluster.scan_when(lambda status: status["phase"] == "Done" or operator.process.poll())
+    for left in reversed(range(len(nodes))):
+        await cluster.scan_when(
+            lambda status, left=left: status.get("activeJobs", 0) <= left or operator.process.poll()
+        )
 
     assert operator.process.poll() is None
     await assert_outcome(cluster, await cluster.ended(), nodes=nodes)

@@ -45,19 +45,16 @@ async def test_a_stale_scan_does_not_evict_what_the_real_one_keeps(cluster, prox
     await cluster.run_again()
     await proxy.quiet()
 
-    async def hide_the_correction(call, event):
-        return (
-            [] if call.resource == "compliancescans" and event["object"]["metadata"].get("generation") == 3 else [event]
-        )
-
     async def correct_it_first(call, forward):
         if call.is_write and (await cluster.api.get(SCANS, "cis"))["spec"]["maxHistory"] == 1:
             await cluster.edit_scan(maxHistory=5)
         return await forward()
 
-    with proxy.filtering(hide_the_correction), proxy.applying(correct_it_first):
-        await cluster.edit_scan(maxHistory=1)
-        await eventually(lambda: sum(call.status == 409 for call in proxy.writes[-3:]) == 3)
+    async with stale(proxy, "compliancescans", only=lambda scan: scan["metadata"].get("generation") == 3):
+        with proxy.applying(correct_it_first):
+            await cluster.edit_scan(maxHistory=1)
+            await eventually(lambda: [call.status for call in proxy.writes[-3:]] == [409] * 3)
+    await cluster.scan_when(lambda status: status["observedGeneration"] == 3)
 
     assert len((await cluster.api.get(SCANS, "cis"))["status"]["scanHistory"]) == 2
     assert len(await cluster.list(RESULTS)) == 2
