@@ -38,6 +38,7 @@ async def test_a_pipeline_scans_reports_and_sees_a_regression_past_a_run_that_sc
     regressed = await cli("scan", "cis", "--fail-on=new")
 
     assert (regressed.returncode, "1 new finding" in regressed.stderr) == (1, True), regressed.stderr
+    assert "Manual checks:  5 open" in regressed.stdout
     drift = document(await cli("diff", "cis", "--format=json", "--fail-on=new"), 1)
     assert drift["from"]["scanID"] == first
     assert changes(drift) == [("new", "4.2.1", "worker-2"), ("fixed", "4.1.9", "worker-2")]
@@ -116,6 +117,11 @@ async def test_a_missing_scan_run_or_operator_is_exit_2_and_one_line(cluster):
     assert "cannot use the kubeconfig" in refusal(await cluster.cli("report", "cis", "--kubeconfig=/dev/null"))
     waited = await cluster.cli("scan", "cis", "--timeout=1s")
     assert (waited.returncode, "Is the operator running?" in waited.stderr) == (2, True)
+
+
+async def test_scan_does_not_wait_for_a_spec_that_cannot_run(running):
+    await running.run_scan(tolerations=[{"key": "not a key"}])
+    assert "cis cannot run: " in refusal(await running.cli("scan", "cis"))
 
 
 @pytest.fixture

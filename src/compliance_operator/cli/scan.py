@@ -26,6 +26,7 @@ from compliance_operator.core.durations import parse_duration
 from compliance_operator.core.report.text import columns, counted
 from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.transport import ApiError
+from compliance_operator.scans.planning import INVALID_SPEC
 from compliance_operator.scans.resources import SCANS
 
 _POLL_SECONDS = 0.5
@@ -49,14 +50,17 @@ def run(arguments: argparse.Namespace) -> int:
     scan, entry = with_cluster(arguments, lambda client: _run_once(client, arguments))
     findings = {Severity(severity): count for severity, count in entry.findings}
     by_severity = ", ".join(f"{count:,} {severity}" for severity, count in findings.items())
+    counts = entry.summary
+    manual = counts.fail + counts.warn + counts.not_checked - entry.excused - sum(findings.values())
     failed = entry.phase == "Failed"
     rows = [
         ("Scan:", f"{scan.name}, run {entry.scan_id}"),
         ("Verdict:", entry.result),
         *([("Failed:", scan.condition_message("Failed"))] if failed else []),
         ("Coverage:", f"{entry.scanned_nodes:,} of {counted(entry.matching_nodes, 'node')}"),
-        ("Checks:", f"{entry.summary.passed:,} of {entry.summary.total:,} passed, {entry.excused:,} excused"),
+        ("Checks:", f"{counts.passed:,} of {counts.total:,} passed, {entry.excused:,} excused"),
         ("Open findings:", f"{by_severity}; {entry.new_findings:,} new"),
+        *([("Manual checks:", f"{manual:,} open")] if manual else []),
     ]
     write("-", columns(rows))
     return max(int(failed), exit_code(arguments, entry.result, findings, entry.new_findings))
@@ -96,6 +100,10 @@ def _require_runnable(scan: StoredScan) -> None:
         raise CommandError(f"{scan.name} is being deleted")
     if scan.status.phase is Phase.IGNORED:
         raise CommandError(f"{scan.name} is Ignored and will not run. {scan.condition_message('Progressing')}")
+    # The operator may not even start a run for such a spec, and then there would be nothing to wait for.
+    invalid = any(one.type == "Failed" and one.reason == INVALID_SPEC for one in scan.status.conditions)
+    if invalid and scan.status.observed_generation == scan.metadata.generation:
+        raise CommandError(f"{scan.name} cannot run: {scan.condition_message('Failed')}")
 
 
 class _Follower:
@@ -114,7 +122,7 @@ class _Follower:
             _require_runnable(scan)
             if scan.status.phase and scan.status.phase not in _ENDED:
                 progress = f" {scan.status.progress}" if scan.status.progress else ""
-                self._show(f"{scan.status.phase}{progress}: {scan.condition_message('Progressing')}")
+                self._show(f"{scan.status.phase}{progress}: {scan.condition_message('Progressing')}".removesuffix(": "))
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _look(self) -> StoredScan:

@@ -15,7 +15,7 @@ _MOST_NAMES = 10
 def as_text(before: Report, after: Report, drift: Drift, disagreements: Sequence[Disagreement]) -> Iterator[str]:
     yield from columns(
         [
-            (label, report.run.scan_id, report.run.benchmark, report.run.profile, report.verdict)
+            (label, report.run.scan_id, report.verdict, report.run.benchmark, report.run.profile)
             for label, report in (("From:", before), ("To:", after))
         ]
     )
