@@ -80,13 +80,19 @@ class StateGauges(Collector):
 
     def _scans(self) -> Iterable[Metric]:
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"compliance_{name}", meaning, labels=["scan", *labels])
+            return GaugeMetricFamily(name, meaning, labels=["scan", *labels])
 
-        findings = gauge("findings", "Findings in the latest run that are not excused, over all nodes.", "severity")
-        new = gauge("new_findings", "Findings that the same node did not have in the run before.")
-        coverage = gauge("coverage_ratio", "The share of matching nodes that the latest run scanned with no error.")
-        failed = gauge("last_run_failed", "1 if the latest run's verdict is Error.")
-        success = gauge("last_success_timestamp_seconds", "When a run last ended with no Error; 0 if none has.")
+        findings = gauge(
+            "compliance_findings", "Findings in the latest run that are not excused, over all nodes.", "severity"
+        )
+        new = gauge("compliance_new_findings", "Findings that the same node did not have in the run before.")
+        coverage = gauge(
+            "compliance_coverage_ratio", "The share of matching nodes that the latest run scanned with no error."
+        )
+        failed = gauge("compliance_last_run_failed", "1 if the latest run's verdict is Error.")
+        success = gauge(
+            "compliance_last_success_timestamp_seconds", "When a run last ended with no Error; 0 if none has."
+        )
         active = [scan for scan in self._caches.scans.values() if scan.status.phase is not Phase.IGNORED]
         for scan in sorted(active, key=lambda scan: scan.metadata.name)[:_MAX_SCANS]:
             name, status = [scan.metadata.name], scan.status
