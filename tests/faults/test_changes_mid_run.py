@@ -84,6 +84,7 @@ async def test_a_scan_recreated_under_its_name_inherits_nothing(cluster, proxy, 
 @pytest.mark.parametrize("what", ["job", "pod"])
 async def test_a_node_whose_job_or_pod_is_deleted_by_hand_is_scanned_again(cluster, operator, what):
     pod = (await hold_mid_run(cluster))["metadata"]
+    behave(cluster, "worker-1", hangs=True, log=lambda pod: b"")
 
     await cluster.api.delete(*((OUR_JOBS, pod["labels"]["job-name"]) if what == "job" else (OUR_PODS, pod["name"])))
     await eventually(lambda: len(cluster.kubelets.pods_seen["worker-1"]) == 2)
