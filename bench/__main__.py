@@ -74,6 +74,7 @@ async def measure(folder, options):
             "floor_seconds": floor,
             "kubectl_seconds": by_hand,
             **figures,
+            "etcd_file_mib": round((folder / "etcd/member/snap/db").stat().st_size / 2**20),
             "payloads": PAYLOADS,
         }
 
