@@ -129,5 +129,6 @@ class Kubelets:
         if behaviour.log:
             log = behaviour.log(pod)
         else:
-            log = b"" if behaviour.killed else usual_log(pod, behaviour.statuses, behaviour.all_pass)
+            unfinished = behaviour.killed or behaviour.hangs
+            log = b"" if unfinished else usual_log(pod, behaviour.statuses, behaviour.all_pass)
         return web.Response(body=log[: int(request.query.get("limitBytes", len(log)))])

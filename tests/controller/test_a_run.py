@@ -11,6 +11,7 @@ from compliance_operator.runtime.transport import ApiError
 from compliance_operator.scans.resources import NODE_RESULTS, RESULTS, RULE_SETS, SCANS
 from tests.cluster.cluster import OUR_JOBS, OUR_PODS, condition
 from tests.cluster.kubelet import IMAGE_ID, environment_of
+from tests.cluster.waiting import eventually
 
 NODES = ["cp-1", "worker-1", "worker-2"]
 
@@ -145,6 +146,28 @@ async def test_a_timeout_fails_the_run_and_keeps_the_nodes_that_finished(running
     await running.event_when(scan, "ScanTimeout")
     await running.until_count(OUR_JOBS, 0)
     assert await running.operators[0].metric("compliance_scan_failures_total", reason="timeout") == 1
+
+
+async def test_a_scanner_that_its_jobs_deadline_kills_first_is_still_a_timeout(running):
+    running.kubelets.behaviour["worker-2"].hangs = True
+    await running.create_scan(scanType="worker", timeout="8s")
+    await running.scan_when(lambda status: status.get("progress") == "1/2")
+    running.operators[0].kill()
+    name = running.kubelets.pods_seen["worker-2"][0]["metadata"]["name"]
+    # A real kubelet keeps a killed pod for a moment. This keeps it until the operator has seen it.
+    hold = [{"op": "add", "path": "/metadata/finalizers/-", "value": "example.com/hold"}]
+    await running.api.patch(OUR_PODS, name, hold)
+
+    async def killed():
+        return (await running.api.get(OUR_PODS, name))["status"]["phase"] == "Failed"
+
+    await eventually(killed)
+    await running.start_operator()
+    scan = await running.ended()
+    await running.api.patch(OUR_PODS, name, {"metadata": {"finalizers": None}})
+
+    assert (scan["status"]["phase"], scan["status"]["lastScanResult"]) == ("Failed", "Error")
+    assert (await running.node_results(scan))["worker-2"]["nonPassResults"][0]["reason"] == "ScanTimeout"
 
 
 async def test_a_scan_that_matches_no_node_fails_and_says_why(cluster):

@@ -1,6 +1,7 @@
 """What went wrong with a node's Job, as a reason and a message that says what to do."""
 
 import re
+from datetime import datetime
 
 from compliance_operator.core.records import Failure
 from compliance_operator.core.redaction import redact
@@ -72,7 +73,14 @@ def why_not_started(pod: Pod | None, warning: WarningEvent | None) -> Failure | 
     return None
 
 
-def why_it_failed(pod: Pod) -> Failure:
+def timed_out() -> Failure:
+    return cause(TIMED_OUT, "The run timed out before this Job finished")
+
+
+def why_it_failed(pod: Pod, deadline: datetime) -> Failure:
     if pod.reason == "OOMKilled":
         return cause("OOMKilled", "The scanner ran out of memory")
+    # The Job's own deadline can fall in the same second as the run's, and kill the pod first.
+    if pod.ended and pod.ended >= deadline.replace(microsecond=0):
+        return timed_out()
     return cause("PodFailed", "The scanner's pod failed", f"{pod.reason}: {pod.message}")

@@ -140,7 +140,7 @@ def _step_for_job(job: Job, overdue: bool, around: Surroundings, decision: Decis
         decision.blocked[job.node] = blocker
 
     if overdue:
-        timed_out = causes.cause(TIMED_OUT, "The run timed out before this Job finished")
+        timed_out = causes.timed_out()
         message = f"{timed_out.message} {blocker.message}" if blocker else timed_out.message
         return GiveUp(job.node, job, Failure(reason=TIMED_OUT, message=message))
     if job.failed:

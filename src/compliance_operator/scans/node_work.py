@@ -174,7 +174,9 @@ class NodeWork:
                 raise TryAgain from None
         else:
             return await self._store(outcome, pod)
-        return await self._run_again_or_fail(job, causes.why_it_failed(pod) if pod.reason else cause, pod)
+        if pod.reason:
+            cause = causes.why_it_failed(pod, self.run.plan.deadline)
+        return await self._run_again_or_fail(job, cause, pod)
 
     async def _evaluate(self, node: str, pod: Pod) -> Outcome:
         role, loop = self.run.remaining[node], asyncio.get_running_loop()
