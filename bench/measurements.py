@@ -78,11 +78,11 @@ async def first_run(cluster, operator, nodes):
 
 
 async def reports(cluster):
-    """The median of three, taking turns. One run is stored, so both read the same objects."""
+    """Medians of 15, taking turns: one timing can be off by a third. One run is stored, so both read the same."""
     html, document = cluster.folder / "report.html", cluster.folder / "report.json"
     ours = [PROGRAM, "report", SCAN_NAME, f"--kubeconfig={cluster.control_plane.kubeconfig}"]
     theirs = cluster.control_plane.kubectl_command("get", "compliancescannoderesults", "-o", "json")
-    rounds = [[await _timed(command) for command in ([*ours, "-o", html], theirs)] for _ in range(3)]
+    rounds = [[await _timed(command) for command in ([*ours, "-o", html], theirs)] for _ in range(15)]
     report, kubectl = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
     _, json_memory = await _timed([*ours, "--format=json", "-o", document])
     return {
