@@ -78,3 +78,28 @@ async def test_a_leader_that_was_paused_writes_nothing_on_waking(cluster, proxy,
 
     assert own.writes[written:] == []
     await finish_the_run(cluster, proxy)
+
+
+@pytest.mark.slow
+async def test_a_leader_outlasts_one_lost_renewal_from_a_slow_server(cluster, proxy, start):
+    """The lost one takes 4 s of the 10, and each later one 2.4 s. That leaves no time for a pause between them."""
+    await cluster.add_three_nodes()
+    operator = await start("--leader-elect")
+    await eventually(lambda: any(call.resource == "leases" and call.method == "PUT" for call in proxy.calls))
+    spoiled = []
+
+    async def struggle(call, forward):
+        if call.resource != "leases":
+            return await forward()
+        spoiled.append(call)
+        if len(spoiled) == 1:
+            return await black_hole(call, forward)
+        await asyncio.sleep(1.2)
+        return await forward()
+
+    with proxy.applying(struggle):
+        await eventually(lambda: len(spoiled) > 5 or operator.process.poll() is not None)
+
+    assert operator.process.poll() is None
+    await cluster.create_scan()
+    await assert_one_clean_run(cluster)

@@ -57,8 +57,11 @@ class Election:
                     await self._release()
 
     async def _renew(self) -> None:
+        """The period includes the attempt, so that a slow one does not also put off the next."""
+        due = time.monotonic() + self._period
         while self.is_leader():
-            await asyncio.sleep(min(self._period, self._leads_until - time.monotonic()))
+            await asyncio.sleep(min(due, self._leads_until) - time.monotonic())
+            due = time.monotonic() + self._period
             await self._try_to_hold(min(self._period * 2, self._leads_until - time.monotonic()))
         raise LeaseLost("the Lease could not be renewed in time")
 
