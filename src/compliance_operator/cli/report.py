@@ -39,6 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(50_000)  # a page of results is many objects and no cycle
     report = with_cluster(arguments, lambda client: _read(client, arguments))
     write_report(arguments, report)
+    gc.freeze()  # or Python searches all of it for garbage as it exits
     new_findings = report.run.new_findings
     if report.only_node and report.drift:
         new_findings = report.drift.count(ChangeKind.NEW)

@@ -21,7 +21,7 @@ from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import Json
 from compliance_operator.scans.resources import NODE_RESULTS, RESULTS, RULE_SETS, SCANS
 
-_PAGE_SIZE = 250
+_PAGE_SIZE = 500
 # With raw output, one node result can be 700 KB.
 _PAGE_SIZE_WITH_RAW_OUTPUT = 10
 
