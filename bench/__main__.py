@@ -37,7 +37,8 @@ async def measure(folder, options):
     nodes = options.nodes
     rate = "its default 20" if options.default_rate else f"a raised {RAISED_RATE}"
     say(f"Starting {nodes} nodes simulated by kwok; the controller manager may make {rate} requests a second")
-    async with simulated_cluster(folder, nodes, default_rate=options.default_rate) as cluster:
+    simulation = simulated_cluster(folder, nodes, default_rate=options.default_rate, heartbeats=options.heartbeats)
+    async with simulation as cluster:
         say("Warming up")
         await seconds_for(
             cluster, yardsticks.floor(cluster.api, await yardsticks.the_same_jobs(cluster, min(nodes, 50)))
@@ -84,6 +85,7 @@ def main():
     parser.add_argument("--nodes", type=int, default=1000, metavar="N", help="default: 1000")
     parser.add_argument("--runs", type=int, default=1, metavar="N", help="scan N times, noting memory after each")
     parser.add_argument("--default-rate", action="store_true", help="leave the controller manager's rate limit alone")
+    parser.add_argument("--no-heartbeats", dest="heartbeats", action="store_false", help="nodes never report status")
     parser.add_argument("--skip-by-hand", action="store_true", help=f"as is always done above {_MOST_BY_HAND} nodes")
     parser.add_argument("--keep-report", type=Path, metavar="FILE", help="save the HTML report")
     options = parser.parse_args()

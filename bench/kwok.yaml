@@ -1,20 +1,6 @@
 # What kwok plays. A scan takes no time here, so all that is measured is the cost of getting it done.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
-metadata: {name: heartbeat}
-spec:
-  resourceRef: {apiGroup: v1, kind: Node}
-  selector:
-    matchExpressions: [{key: .status.conditions, operator: Exists}]
-  # A kubelet reports its status every five minutes.
-  delay: {durationMilliseconds: 30000, jitterDurationMilliseconds: 570000}
-  next:
-    statusTemplate: |
-      conditions:
-      - {type: Ready, lastHeartbeatTime: {{ Now | Quote }}}
----
-apiVersion: kwok.x-k8s.io/v1alpha1
-kind: Stage
 metadata: {name: start}
 spec:
   resourceRef: {apiGroup: v1, kind: Pod}

@@ -32,7 +32,7 @@ def installed_kwok():
 
 
 @asynccontextmanager
-async def simulated_cluster(folder, nodes, *, default_rate):
+async def simulated_cluster(folder, nodes, *, default_rate, heartbeats=True):
     kwok, log_port = installed_kwok(), free_port()
     operator = f"system:serviceaccount:{NAMESPACE}:compliance-operator"
     rules = [{"level": "Metadata", "users": [operator], "omitStages": ["RequestReceived", "ResponseStarted"]}]
@@ -52,12 +52,13 @@ async def simulated_cluster(folder, nodes, *, default_rate):
                     await api.create(NODES, node_object(number, log_port))
 
             await asyncio.gather(*(add_nodes() for _ in range(16)))
+            stages = ["kwok.yaml", "heartbeat.yaml" if heartbeats else "no-heartbeat.yaml"]
             commands = {
                 "logs": [sys.executable, "-m", "bench.log_server", str(log_port), plane.certificate, plane.key],
                 "kwok": [
                     kwok,
                     f"--kubeconfig={plane.kubeconfig}",
-                    f"--config={Path(__file__).with_name('kwok.yaml')}",
+                    *(f"--config={Path(__file__).with_name(name)}" for name in stages),
                     "--manage-all-nodes",
                     "--node-lease-duration-seconds=0",
                 ],
