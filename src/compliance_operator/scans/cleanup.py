@@ -1,5 +1,7 @@
 """Remove what a scan no longer needs, mostly a bounded part at a time, so that a deletion is never kept waiting."""
 
+import asyncio
+
 from compliance_operator.api import names
 from compliance_operator.api.meta import ObjectMeta
 from compliance_operator.api.scan import ComplianceScan
@@ -7,6 +9,8 @@ from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import Resource
 from compliance_operator.scans.resources import NODE_RESULTS, RESULTS
 from compliance_operator.scans.run import RunIdentity
+
+_DELETIONS_AT_ONCE = 25
 
 
 async def sweep_some(client: Client, jobs: Resource, scan: ComplianceScan) -> bool:
@@ -37,5 +41,15 @@ async def discard_run(client: Client, jobs: Resource, run: RunIdentity) -> None:
 
 
 async def remove_some_jobs(client: Client, jobs: Resource, scan: ObjectMeta) -> bool:
-    """For a scan that is being deleted. Its results go by their owner references."""
-    return await client.delete_some(jobs, labels=f"{names.SCAN_UID}={scan.uid}")
+    """For a scan that is being deleted. Its results go by their owner references.
+
+    Side by side: the API server deletes a collection one object at a time, which takes seconds when it is busy.
+    """
+    async for page in client.pages(jobs, labels=f"{names.SCAN_UID}={scan.uid}", metadata_only=True):
+        left = [job["metadata"] for job in page["items"] if "deletionTimestamp" not in job["metadata"]]
+        for start in range(0, len(left), _DELETIONS_AT_ONCE):
+            batch = left[start : start + _DELETIONS_AT_ONCE]
+            await asyncio.gather(*(client.delete(jobs, job["name"], uid=job["uid"]) for job in batch))
+        if left:
+            return True
+    return False
