@@ -1,10 +1,12 @@
 """The API server throttles, fails, loses answers, restarts, or stops taking the operator's token."""
 
 import asyncio
+import json
 import random
 from collections import Counter
 
 import pytest
+from aiohttp import web
 
 from compliance_operator.runtime.client import connect
 from compliance_operator.runtime.credentials import ambient
@@ -150,3 +152,27 @@ async def test_pods_that_finished_while_the_operator_was_down_count_after_the_de
     await start()
 
     await assert_one_clean_run(cluster, nodes=["worker-1", "worker-2"])
+
+
+@pytest.mark.parametrize("lacking", ["worker-2", "(cluster)"])
+async def test_a_report_is_whole_when_the_servers_cache_is_behind(cluster, proxy, operator, lacking):
+    await cluster.create_scan()
+    await assert_one_clean_run(cluster)
+    withheld = []
+
+    async def behind(call, forward):
+        answer = await forward()
+        if "resourceVersionMatch" not in call.request.query:
+            return answer
+        page = json.loads(answer.body)
+        withheld.extend(item for item in page["items"] if item["spec"]["nodeName"] == lacking)
+        return web.json_response(page | {"items": [item for item in page["items"] if item not in withheld]})
+
+    kubeconfig = proxy.kubeconfig(cluster.operator_token)
+    with proxy.applying(behind):
+        done = await cluster.cli("report", "cis", "--format=json", f"--kubeconfig={kubeconfig}")
+
+    report = json.loads(done.stdout)
+    assert len(withheld) == 1
+    assert report["result"] == "Compliant"
+    assert lacking in {node["nodeName"] for node in report["nodes"]}

@@ -88,10 +88,13 @@ class StoredScan:
         rule_set = await self._client.get(RULE_SETS, name) if name else None
         return rule_set["spec"] if rule_set else None
 
-    async def node_results(self, scan_id: str, *, with_raw_output: bool) -> AsyncIterator[Json]:
+    async def node_results(
+        self, scan_id: str, *, with_raw_output: bool, may_be_stale: bool = False
+    ) -> AsyncIterator[Json]:
         """The server prepares the next page while the caller works on this one."""
         size = _PAGE_SIZE_WITH_RAW_OUTPUT if with_raw_output else _PAGE_SIZE
-        pages = self._client.pages(NODE_RESULTS, labels=names.run_selector(self.metadata.uid, scan_id), size=size)
+        selector = names.run_selector(self.metadata.uid, scan_id)
+        pages = self._client.pages(NODE_RESULTS, labels=selector, size=size, may_be_stale=may_be_stale)
         coming = asyncio.ensure_future(anext(pages, None))
         try:
             while page := await coming:
@@ -107,6 +110,11 @@ class StoredScan:
 
     async def report(self, entry: HistoryEntry, *, only_node: str = "", keep_evidence: bool = True) -> Report:
         """With `only_node`, the report has no nodes if the run did not have that one."""
+        # The API server's cache is faster than etcd. Node results never change, so at worst it lacks some.
+        report = await self._report(entry, only_node, keep_evidence, may_be_stale=True)
+        return await self._report(entry, only_node, keep_evidence, may_be_stale=False) if report.incomplete else report
+
+    async def _report(self, entry: HistoryEntry, only_node: str, keep_evidence: bool, *, may_be_stale: bool) -> Report:
         with readable(f"run {entry.scan_id}"):
             spec = await self.result_spec(entry)
             with_raw_output = keeps_raw_output(spec)
@@ -117,7 +125,8 @@ class StoredScan:
                 if stored := await self._client.get(NODE_RESULTS, name):
                     await self._add(builder, stored)
             else:
-                async for stored in self.node_results(entry.scan_id, with_raw_output=with_raw_output):
+                results = self.node_results(entry.scan_id, with_raw_output=with_raw_output, may_be_stale=may_be_stale)
+                async for stored in results:
                     await self._add(builder, stored)
             return builder.finish()
 

@@ -45,17 +45,29 @@ class Client:
             raise
 
     async def pages(
-        self, resource: Resource, *, labels: str = "", fields: str = "", metadata_only: bool = False, size: int = 250
+        self,
+        resource: Resource,
+        *,
+        labels: str = "",
+        fields: str = "",
+        metadata_only: bool = False,
+        size: int = 250,
+        may_be_stale: bool = False,
     ) -> AsyncIterator[Json]:
-        """A consistent list, a page at a time, so that no more than a page is in memory."""
+        """A consistent list, a page at a time, so that no more than a page is in memory.
+
+        `may_be_stale` lets the API server answer from its cache.
+        """
         headers = {"Accept": _METADATA.format("List")} if metadata_only else {}
         query: Json = {"labelSelector": labels, "fieldSelector": fields, "limit": size}
+        # Version 0 would also do, but then the server ignores the limit.
+        place: Json = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"} if may_be_stale else {}
         while True:
-            page = await self._call("GET", resource.path(), query=query, headers=headers)
-            query["continue"] = page["metadata"].get("continue")
+            page = await self._call("GET", resource.path(), query=query | place, headers=headers)
+            place = {"continue": page["metadata"].get("continue")}
             page["items"] = page.get("items") or []
             yield page
-            if not query["continue"]:
+            if not place["continue"]:
                 return
             del page
 
