@@ -45,11 +45,8 @@ async def remove_some_jobs(client: Client, jobs: Resource, scan: ObjectMeta) -> 
 
     Side by side: the API server deletes a collection one object at a time, which takes seconds when it is busy.
     """
-    async for page in client.pages(jobs, labels=f"{names.SCAN_UID}={scan.uid}", metadata_only=True):
-        left = [job["metadata"] for job in page["items"] if "deletionTimestamp" not in job["metadata"]]
-        for start in range(0, len(left), _DELETIONS_AT_ONCE):
-            batch = left[start : start + _DELETIONS_AT_ONCE]
-            await asyncio.gather(*(client.delete(jobs, job["name"], uid=job["uid"]) for job in batch))
-        if left:
-            return True
-    return False
+    left = await client.some_deletable(jobs, labels=f"{names.SCAN_UID}={scan.uid}")
+    for start in range(0, len(left), _DELETIONS_AT_ONCE):
+        batch = left[start : start + _DELETIONS_AT_ONCE]
+        await asyncio.gather(*(client.delete(jobs, job["name"], uid=job["uid"]) for job in batch))
+    return bool(left)
