@@ -32,7 +32,7 @@ def installed_kwok():
 
 
 @asynccontextmanager
-async def simulated_cluster(folder, nodes, *, default_rate, heartbeats=True):
+async def simulated_cluster(folder, nodes, *, default_rate, heartbeats):
     kwok, log_port = installed_kwok(), free_port()
     operator = f"system:serviceaccount:{NAMESPACE}:compliance-operator"
     rules = [{"level": "Metadata", "users": [operator], "omitStages": ["RequestReceived", "ResponseStarted"]}]
