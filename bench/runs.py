@@ -20,7 +20,9 @@ class TimedRun:
     ended: datetime
     requests: list  # the operator's: (time, verb, resource)
     scanned: int
-    while_running: tuple  # the scan and its result, as they stood before completion
+    sealed_at: datetime
+    digest: str
+    while_running: tuple  # the scan and its result, as they stood before completion; only with waivers
 
     @property
     def completion_seconds(self):
@@ -49,7 +51,7 @@ class Runs:
         async def has_ended():
             scan = await cluster.api.get(SCANS, SCAN_NAME)
             status = scan.get("status", {})
-            if status.get("phase") == "Running" and not while_running:
+            if self._waived and status.get("phase") == "Running" and not while_running:
                 name = names.result_name(SCAN_NAME, status["lastScanID"])
                 while_running.extend((scan, await cluster.api.get(RESULTS, name)))
             return status.get("phase") in ("Done", "Failed") and status["lastScanID"] != old_id and status
@@ -61,10 +63,12 @@ class Runs:
         on_end()
         assert status["phase"] == "Done", status["conditions"]
         entry = status["scanHistory"][0]
-        self._check((await cluster.api.get(RESULTS, entry["resultRef"]))["spec"], old_id)
+        result = (await cluster.api.get(RESULTS, entry["resultRef"]))["spec"]
+        self._check(result, old_id)
+        sealed = datetime.fromisoformat(result["scanEndTime"]), result["seal"]["digest"]
         requests = list(operator_requests(cluster, began, ended))
         scanned = entry.get("scannedNodes", 0)
-        self.all.append(TimedRun(entry["scanID"], began, ended, requests, scanned, tuple(while_running)))
+        self.all.append(TimedRun(entry["scanID"], began, ended, requests, scanned, *sealed, tuple(while_running)))
         await until_no_jobs(cluster)
         return self.all[-1]
 

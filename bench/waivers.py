@@ -28,13 +28,17 @@ async def cost(cluster, earlier, latest):
     async def complete(waived):
         began = time.monotonic()
         result = await _completed(api, latest, {} if waived else twins, waived=waived)
+        assert (result["spec"]["seal"]["digest"] == latest.digest) is waived, "the replay is not the operator's work"
         result["metadata"]["name"] = "dry-run"
         arguments = "create", "--raw", f"{RESULTS.path()}?dryRun=All", "-f", "-"
         await asyncio.to_thread(cluster.control_plane.kubectl, *arguments, stdin=result)
         return time.monotonic() - began, 0
 
+    async def set_history(history):
+        await api.patch(SCANS, SCAN_NAME, {"status": {"scanHistory": history}}, "status")
+
     async def report(waived):
-        await api.patch(SCANS, SCAN_NAME, {"status": {"scanHistory": _naming(real, {} if waived else twins)}}, "status")
+        await set_history(real if waived else _naming(real, twins))
         page = cluster.folder / "waived.html"
         timing = await timed(report_command(cluster, latest, "-o", page))
         assert ('id="excused"' in page.read_text()) is waived
@@ -44,6 +48,7 @@ async def cost(cluster, earlier, latest):
     for name, measure in (("completion", complete), ("report", report)):
         (plain, _), (waived, _) = await taking_turns(measure, False, True)
         figures |= {f"waivers_{name}_seconds": round(waived, 2), f"waivers_{name}_ratio": round(waived / plain, 2)}
+    await set_history(real)
     for name in twins.values():
         await api.delete(RESULTS, name)
     return figures
@@ -58,7 +63,7 @@ async def _completed(api, run, earlier_results, *, waived):
     scan, opened = run.while_running
     history = _naming(scan["status"]["scanHistory"], earlier_results)
     scan = ComplianceScan.model_validate(scan | {"status": scan["status"] | {"scanHistory": history}})
-    stored, now = StoredRun(api, scan.metadata.uid, opened), run.ended.replace(microsecond=0)
+    stored, now = StoredRun(api, scan.metadata.uid, opened), run.sealed_at
     exceptions = await exceptions_in_force(api, stored.record, now, 0) if waived else []
     spec, digest = await completed_spec(api, scan, stored, now, {}, exceptions)
     return RESULTS.new({"name": f"plain-{run.scan_id}"}, spec=spec | {"seal": {"digest": digest}})
