@@ -3,9 +3,7 @@
 Name a folder with kube-bench and its cfg/ in LAB_KUBE_BENCH to run its own audits too.
 """
 
-import os
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -16,11 +14,7 @@ from compliance_operator.core.scanning.interface import Baseline, ScanOptions
 from tests.cluster.control_plane import NAMESPACE, TOOLS, free_port
 from tests.core.scanning.support import KUBE_BENCH, by_id, record_of, run_task
 from tests.fixtures.outputs import kube_bench_with
-
-REAL = os.environ.get("LAB_KUBE_BENCH")
-needs_kube_bench = pytest.mark.skipif(not REAL, reason="LAB_KUBE_BENCH is not set")
-# The Job's image has none of these, and a developer's must not be run.
-ABSENT = {name: f"echo '{name}: not found' >&2; exit 127" for name in ("aws", "az", "curl", "gcloud", "oc", "wget")}
+from tests.fixtures.real_kube_bench import ABSENT, needs_kube_bench, the_real_one
 
 
 @pytest.fixture
@@ -49,11 +43,6 @@ found=$( ({audit}) 2>/dev/null)
 echo {shlex.quote(output.decode())} | jq --arg found "$found" '
   if $found == "" then . else .Controls[0].tests[0].results[0] += {{status: "FAIL", actual_value: $found}} end
 ' >output.json"""
-
-
-def the_real_one():
-    folder = Path(REAL).resolve()
-    return f'[ "$1" = run ] || exit 0\nshift 3\nexec {folder}/kube-bench run -D {folder}/cfg "$@"'
 
 
 def cause_of(evaluation):

@@ -1,8 +1,6 @@
 """The built-in scanner's rules, tables and log."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -19,6 +17,7 @@ from compliance_operator.core.scanning.redaction import redact
 from compliance_operator.core.scanning.saved import read_saved
 from tests.core.scanning.support import RECORDED, needs_recordings
 from tests.fixtures.builtin_output import builtin_evaluation, builtin_log
+from tests.fixtures.real_kube_bench import FOLDER, needs_kube_bench
 
 CIS = Baseline(benchmark="cis-1.12")
 SIZES = {"aks-1.8": 51, "cis-1.10": 130, "cis-1.11": 133, "cis-1.12": 131, "eks-1.8.0": 50, "gke-1.9.0": 57}
@@ -61,10 +60,10 @@ def test_few_node_checks_are_manual():
     assert (len(rows), [row.text.id for row in rows if row.manual]) == (97, ["1.2.20", "3.1.1", "3.1.2", "3.1.3"])
 
 
-@pytest.mark.skipif("LAB_KUBE_BENCH" not in os.environ, reason="LAB_KUBE_BENCH names no kube-bench")
+@needs_kube_bench
 @pytest.mark.parametrize("name", SIZES)
 def test_a_table_has_the_ids_that_kube_bench_has(name):
-    files = Path(os.environ["LAB_KUBE_BENCH"], "cfg", name).glob("*.yaml")
+    files = (FOLDER / "cfg" / name).glob("*.yaml")
     groups = [
         group for file in files for group in (yaml.load(file.read_text(), yaml.BaseLoader) or {}).get("groups") or []
     ]

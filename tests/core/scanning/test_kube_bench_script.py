@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 
 import pytest
 
@@ -23,6 +22,7 @@ from tests.core.scanning.support import (
 )
 from tests.core.scanning.value_cases import COMPLIANT, VALUE_CASES
 from tests.fixtures.outputs import kube_bench_output, kube_bench_with
+from tests.fixtures.real_kube_bench import ABSENT, needs_kube_bench, the_real_one
 
 TASK = KUBE_BENCH.plan_task(ScanOptions(), CIS, Role.WORKER)
 
@@ -110,13 +110,14 @@ def test_the_pods_filter_and_the_operators_agree_on_recorded_output(tmp_path, pa
     assert (filtered.checks, filtered.rules) == (unfiltered.checks, unfiltered.rules)
 
 
-@pytest.mark.skipif(not shutil.which("kube-bench"), reason="kube-bench is not on PATH")
+@needs_kube_bench
 @pytest.mark.parametrize("benchmark", known_benchmarks())
 def test_the_installed_kube_bench_has_every_target_that_we_would_ask_for(tmp_path, benchmark):
     baseline = Baseline(benchmark=benchmark)
+    # The audits of the policies target must not reach the developer's cluster.
+    programs = {"kube-bench": the_real_one(), "kubectl": "exit 1", "jq": f'exec {shlex.quote(tool("jq"))} "$@"'}
     for role in Role:
         if task := KUBE_BENCH.plan_task(ScanOptions(), baseline, role):
-            # The audits of the policies target must not reach the developer's cluster.
-            log = run_task(task, tmp_path, {"kubectl": "exit 1", "jq": f'exec {shlex.quote(tool("jq"))} "$@"'})
+            log = run_task(task, tmp_path, ABSENT | programs)
             assert read_saved(log, role).scanner == "kube-bench"
             assert len(json.loads(unframe(log).payload)["Controls"]) == len(task.environment["SCAN_TARGETS"].split(","))
