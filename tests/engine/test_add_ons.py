@@ -5,7 +5,7 @@ import json
 import pytest
 
 from compliance_operator.core.errors import CommandError
-from compliance_operator.engine.collect.manifests import Manifests
+from compliance_operator.engine.collect.manifests.intake import Manifests
 from compliance_operator.engine.facts.network_policies import coverage_of
 from compliance_operator.engine.judge.cluster import judge_cluster
 from tests.fixtures.builtin_output import cluster_evaluation

@@ -11,7 +11,8 @@ from compliance_operator.cli.common.own_benchmarks import SUFFIXES, documents_in
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.results.checks import Check, Status
 from compliance_operator.core.text.words import natural_order
-from compliance_operator.engine.collect.manifests import MAX_MANIFEST_BYTES, Manifests
+from compliance_operator.engine.collect.manifests.intake import Manifests
+from compliance_operator.engine.collect.manifests.reading import MAX_MANIFEST_BYTES
 from compliance_operator.engine.facts.components import Component
 from compliance_operator.engine.facts.gaps import Gap, Unknown
 from compliance_operator.engine.facts.node import NodeFacts, Setting, Source

@@ -1,0 +1,1 @@
+"""Manifests that are not applied yet: finding, rendering and reading them."""

@@ -1,0 +1,82 @@
+"""Make an inventory from manifests that are not applied yet."""
+
+import io
+from contextlib import closing
+from functools import cached_property
+
+from compliance_operator.core.errors import CommandError
+from compliance_operator.core.results.kinds import ADD_ON_WORKLOAD_KINDS, KINDS, OTHER_KINDS
+from compliance_operator.core.scanners.documents import BadDocument
+from compliance_operator.engine.collect.examination import examiner_for
+from compliance_operator.engine.collect.manifests.found import Account, Manifest, Unread
+from compliance_operator.engine.collect.manifests.reading import manifests_in
+from compliance_operator.engine.facts.inventory import Inventory
+from compliance_operator.engine.facts.workloads import pod_templates, shown_kind
+from compliance_operator.engine.policies.objects import as_sent
+from compliance_operator.engine.policies.scope import target_in_files
+from compliance_operator.engine.policies.traits import NEWEST_VERSION
+from compliance_operator.engine.rules.benchmarks import Benchmark
+
+_KINDS_IN_LOWER_CASE = {kind.lower(): kind for kind in KINDS}
+_GROUPS = {version.rpartition("/")[0] for version, _ in KINDS.values()} | {"extensions"}
+
+
+class Manifests:
+    def __init__(self, benchmark: Benchmark, account: Account | None = None) -> None:
+        self.read = 0
+        self.account = account or Account()
+        self._examiner = examiner_for(benchmark, NEWEST_VERSION, live=False)
+        self._inventory = Inventory(live=False, examiner=self._examiner)
+        self._theirs = [policy for policy in self._examiner.policies if not policy.is_ours]
+        # A Namespace can come after its objects. They wait, but only if a policy would look at it.
+        self._must_wait = any(map(self._examiner.wants_namespaces, self._theirs))
+        self._waiting: list[Manifest] = []
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        """Once all are added."""
+        self._must_wait = False
+        with closing(self._examiner):
+            for manifest in self._waiting:
+                self.take(manifest)
+        return self._inventory
+
+    def add(self, name: str, content: bytes) -> None:
+        """One file, all of which must be valid. Raises CommandError, with the file and the line."""
+        for manifest in manifests_in(name, io.BytesIO(content), self.account):
+            self.take(manifest)
+        if self.account.unread:
+            raise CommandError(str(self.account.unread[0]))
+
+    def take(self, manifest: Manifest) -> None:
+        """One that is not valid is noted as unread."""
+        try:
+            self._take(manifest)
+        except BadDocument as error:
+            self.account.unread.append(Unread(manifest.file, manifest.line, error.cause))
+
+    def _take(self, manifest: Manifest) -> None:
+        item, name, line, _ = manifest
+        kind, version = item["kind"], item["apiVersion"]
+        read_as = kind
+        if version.rpartition("/")[0].lower() not in _GROUPS or kind.lower() not in _KINDS_IN_LOWER_CASE:
+            read_as = kind if shown_kind(version, kind) in ADD_ON_WORKLOAD_KINDS else OTHER_KINDS
+        elif kind not in KINDS:
+            raise BadDocument(
+                f"has the kind {kind}, which Kubernetes spells {_KINDS_IN_LOWER_CASE[kind.lower()]}", line
+            )
+        if self._must_wait and read_as != "Namespace":
+            self._waiting.append(manifest)
+            return
+        try:
+            is_read = read_as in KINDS or bool(pod_templates(read_as, item))
+            target = None if read_as in KINDS else target_in_files(item, self._theirs)
+            if is_read:
+                self._inventory.add(read_as, as_sent(item), name, line)
+            if target:
+                verdicts = self._examiner.of_object(target, sent := as_sent(item))
+                self._inventory.add_verdicts(target, sent, verdicts, name, line)
+            self.read += bool(is_read or target)
+            self.account.passed_over.update([] if is_read or target else [kind])
+        except (AttributeError, LookupError, TypeError):
+            raise BadDocument(f"is not a valid {kind}: a field is missing or of the wrong type", line) from None
