@@ -515,6 +515,23 @@ spec:
                       description: Runs that end at or after this time, such as 2027-06-30T00:00:00Z, ignore it.
                       format: date-time
                       type: string
+                    approval:
+                      description: Set by the operator alone, if it came of a request.
+                      properties:
+                        request:
+                          description: The ComplianceExceptionRequest, as NAMESPACE/NAME.
+                          type: string
+                        requestedBy:
+                          description: The user who asked.
+                          type: string
+                        approvedBy:
+                          description: The user who approved.
+                          type: string
+                      required:
+                      - request
+                      - requestedBy
+                      - approvedBy
+                      type: object
                     name:
                       description: The ComplianceException's name.
                       type: string

@@ -1,7 +1,7 @@
 """The sentences that several formats share."""
 
 from compliance_operator.core.results.acceptance import Departure
-from compliance_operator.core.results.exceptions import AppliedException
+from compliance_operator.core.results.exceptions import AppliedException, Approval
 from compliance_operator.core.results.outcomes import Entry, Evidence
 from compliance_operator.core.text.printable import one_line
 from compliance_operator.core.text.words import some_names, timestamp
@@ -26,10 +26,15 @@ def evidence_in_words(evidence: Evidence) -> str:
 
 
 def exception_in_words(exception: AppliedException) -> str:
+    approval = f" ({approval_in_words(exception.approval)})" if exception.approval else ""
     return (
-        f"{exception.type} {exception.name}, by {exception.owner}, until {timestamp(exception.expires)}: "
+        f"{exception.type} {exception.name}, by {exception.owner}{approval}, until {timestamp(exception.expires)}: "
         f"{exception.reason}"
     )
+
+
+def approval_in_words(approval: Approval) -> str:
+    return f"requested by {approval.requested_by}, approved by {approval.approved_by}"
 
 
 def departure_in_words(departure: Departure) -> str:

@@ -54,6 +54,14 @@ def _fits(pattern: str, text: str) -> bool:
     return text[position:].endswith(rest[-1])
 
 
+class Approval(Model):
+    """Users' names, as the API server knew them."""
+
+    request: str = Field(description="The ComplianceExceptionRequest, as NAMESPACE/NAME.")
+    requested_by: str = Field(description="The user who asked.")
+    approved_by: str = Field(description="The user who approved.")
+
+
 class ExceptionTerms(Model):
     """What is excused, why, by whom and until when."""
 
@@ -70,6 +78,7 @@ class ExceptionTerms(Model):
     reason: str = Field(max_length=2000, pattern=r"\S", description="Why this is acceptable, for the auditor.")
     owner: str = Field(max_length=253, pattern=r"\S", description="Who answers for it.")
     expires: Time = Field(description="Runs that end at or after this time, such as 2027-06-30T00:00:00Z, ignore it.")
+    approval: Approval | None = Field(None, description="Set by the operator alone, if it came of a request.")
 
     @field_validator("expires")
     @classmethod
