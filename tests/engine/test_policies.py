@@ -209,8 +209,11 @@ def test_the_pods_of_one_template_are_judged_once_and_named_by_their_owner(monke
 @pytest.mark.parametrize(
     ("expression", "seen"),
     [
-        ("object.map.a == 1 && has(object.list)", {"map": {"a": 1}, "list": [{}, {}]}),
-        ("'b' in object.map", {"map": {"b": 2}}),
+        ("object.map.a == 1 && has(object.list)", {"map": {"a": 1}, "list": True}),
+        ("'b' in object.map && !('c' in object.map)", {"map": {"b": True}}),
+        ("'b' in object.map && object.map.b == 2", {"map": {"b": 2}}),
+        ("object.map['b'] == 2 && has(object.map.b)", {"map": {"b": 2}}),
+        ("has(object.map) && has(object.map.a)", {"map": {"a": True}}),
         ("size(object.map) == 2", {"map": {"a": 1, "b": 2}}),
         ("object.map.exists(key, true)", {"map": {"a": 1, "b": 2}}),
         ("object.map[object.name] == 1", {"map": {"a": 1, "b": 2}, "name": "a"}),

@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from compliance_operator.core.text.printable import one_line
-
-if TYPE_CHECKING:
-    pass
 
 
 def columns(rows: Sequence[Sequence[object]]) -> Iterator[str]:

@@ -14,11 +14,12 @@ _ITEMS = "[]"
 
 @dataclass(eq=False)
 class Reads:
-    """Of one value. Its type, a list's length and a scalar's value always count as read."""
+    """Of one value. Its type, a list's length and a scalar's value count as read, unless it is only asked for."""
 
     fields: dict[str, "Reads"] = field(default_factory=dict)  # _ITEMS stands for each item of a list
     whole: bool = False
     whole_if_map: bool = False
+    only_asked_for: bool = False  # with has() or `in`, as a rule that demands a label does
 
     @classmethod
     def of(cls, trees: Iterable[Tree]) -> Self:
@@ -33,6 +34,7 @@ class Reads:
         reads, others = cls(), list(others)
         reads.whole = any(each.whole for each in others)
         reads.whole_if_map = any(each.whole_if_map for each in others)
+        reads.only_asked_for = bool(others) and all(each.only_asked_for for each in others)
         names = dict.fromkeys(name for each in others for name in each.fields)
         reads.fields = {name: cls.of_all(each.fields[name] for each in others if name in each.fields) for name in names}
         return reads
@@ -47,7 +49,9 @@ class Reads:
         return self.whole or self.whole_if_map
 
     def at(self, name: str) -> "Reads":
-        return self.fields.setdefault(name, Reads())
+        inner = self.fields.setdefault(name, Reads())
+        inner.only_asked_for = False
+        return inner
 
     def sees(self, *path: str) -> bool:
         if not path or self.has_unnamed:
@@ -58,7 +62,11 @@ class Reads:
         if type(value) is dict and not (self.whole or self.whole_if_map):
             part = {}
             for name, reads in self.fields.items():
-                if (inner := value.get(name)) is not None:
+                if (inner := value.get(name)) is None:
+                    continue
+                if reads.only_asked_for:
+                    part[name] = True
+                else:
                     part[name] = inner if reads.whole or type(inner) is str else reads.part_of(inner, whole_lists)
             return part
         if type(value) is not list or self.whole or whole_lists:
@@ -80,6 +88,13 @@ def _field(places: _Places, name: str) -> _Places:
     return {(place.at(name), 0) for place, lists in places if not lists}
 
 
+def _ask_for(places: _Places, name: str) -> _Places:
+    for place, lists in places:
+        if not lists:
+            place.fields.setdefault(name, Reads(only_asked_for=True))
+    return set()
+
+
 def _items(places: _Places) -> _Places:
     for place, lists in places:
         place.whole_if_map |= not lists
@@ -93,8 +108,7 @@ def _values_of(tree: Tree, scope: Mapping[str, _Places], root: Reads) -> _Places
     if name := name_of(tree):
         return scope[name] if name in scope else {(root.at(name.removeprefix(".")), 0)}
     if select := tree.get("select"):
-        places = _field(of(select["operand"]), select["field"])
-        return set() if select.get("is_test") else places
+        return (_ask_for if select.get("is_test") else _field)(of(select["operand"]), select["field"])
     if call := tree.get("call"):
         operands = [*([call["target"]] if "target" in call else []), *call.get("arguments", ())]
         return _result_of(call["function"], operands, list(map(of, operands)))
@@ -119,7 +133,7 @@ def _result_of(function: str, operands: list[Tree], values: list[_Places]) -> _P
     if function in _HANDING_ON:
         return set().union(*values)
     if function == "@in" and (key := literal_text(operands[0])) is not None:
-        _field(values[1], key)
+        _ask_for(values[1], key)
     elif function == "size":
         _items(set().union(*values))
     elif function != "hasValue" and not (function in ("_==_", "_!=_") and any("const" in each for each in operands)):

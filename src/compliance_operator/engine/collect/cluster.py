@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, closing, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -20,12 +21,13 @@ from compliance_operator.engine.judge.cluster import judge_cluster
 from compliance_operator.engine.rules.benchmarks import Benchmark
 from compliance_operator.engine.rules.catalog import Catalog
 from compliance_operator.runtime.client import Client
-from compliance_operator.runtime.resources import NODES, Resource
+from compliance_operator.runtime.resources import NODES, Json, Resource
 from compliance_operator.runtime.transport import ApiError
 
 _PAUSES = (0, 0.5, 2)  # before each attempt
 _ONLY_NAMED = ("Namespace", "Service", "NetworkPolicy", OTHER_KINDS)
 _LISTS_AT_ONCE = 4
+_ITEMS_IN_A_TURN = 10
 # Anyone can write an owner reference. This keeps out the core group, with its Secrets, and all that is no API's name.
 _CUSTOM_API = re.compile(r"[-a-z0-9]+(\.[-a-z0-9]+)+/[-a-z0-9]+")
 _MAX_OWNER_KINDS = 100
@@ -127,16 +129,32 @@ class _Lister:
     async def _add_pages(self, kind: str, resource: Resource) -> None:
         """Raises Unknown for an answer that no API server gives, such as a gateway's."""
         count, identity = 0, {"apiVersion": resource.api_version, "kind": resource.kind}
-        async for page in self._client.pages(resource, metadata_only=kind in self.only_named):
-            if page.get("kind") not in (f"{resource.kind}List", "PartialObjectMetadataList"):
-                raise Unknown(f"The answer to the list of {resource.plural} is no such list.")
-            count += len(page["items"])
-            for item in page.pop("items"):
-                self._inventory.add(kind, item | identity)
+        pages = self._client.pages(resource, metadata_only=kind in self.only_named)
+        async with aclosing(_one_ahead(pages)) as ahead:
+            async for page in ahead:
+                if page.get("kind") not in (f"{resource.kind}List", "PartialObjectMetadataList"):
+                    raise Unknown(f"The answer to the list of {resource.plural} is no such list.")
+                items = deque(page.pop("items"))
+                count += len(items)
+                while items:
+                    if len(items) % _ITEMS_IN_A_TURN == 0:
+                        await asyncio.sleep(0)
+                    self._inventory.add(kind, items.popleft() | identity)
         if not count and kind in _NEVER_EMPTY:
             raise Unknown(f"The list of {resource.plural} is empty, though every cluster has some.")
         if kind in RUNNER_KINDS:
             self._inventory.listed_owners.add((group_of(resource.api_version), resource.kind))
+
+
+async def _one_ahead(pages: AsyncIterator[Json]) -> AsyncGenerator[Json]:
+    """The API server makes the next page while this one is judged, as long as the caller gives the loop its turns."""
+    coming = asyncio.ensure_future(anext(pages, None))
+    try:
+        while page := await coming:
+            coming = asyncio.ensure_future(anext(pages, None))
+            yield page
+    finally:
+        coming.cancel()
 
 
 async def _if_possible(reading: Awaitable[None]) -> None:

@@ -81,7 +81,9 @@ class Examiner:
         self._labels = sorted({term.key for match in matches for term in match.object_selector.terms})
         self._of_namespaces = Reads.of_all(each.reads.fields.get("namespaceObject", Reads()) for each in self._compiled)
         self._of_namespaces.at("metadata").at("labels").whole = True
+        self._manners = list(map(self._manner, range(len(self._policies))))
         self._namespaces: dict[str, Json] = {}
+        self._by_target: dict[Target, list[tuple[int, Policy]]] = {}
         self._plans: dict[tuple[Any, ...], _Plan] = {}
         self._batches: dict[tuple[tuple[int, Use], ...], _Batch] = {}
         self._remembered: dict[tuple[_Batch, bytes], Verdicts] = {}
@@ -194,12 +196,12 @@ class Examiner:
 
     def _plan(self, subject: Subject) -> _Plan:
         plan, by_manner = _Plan(), defaultdict(list)
-        for place, policy in enumerate(self._policies):
+        for place, policy in self._about(subject.target):
             for use in self._uses(place, subject) if self._can_run(policy) else ():
                 if use.missing:
                     plan.settled.append(Verdict(policy.key, error=use.missing if self._live else ""))
                 else:
-                    by_manner[self._manner(place)].append((place, use))
+                    by_manner[self._manners[place]].append((place, use))
         for manner, uses in by_manner.items():
             if (key := tuple(uses)) not in self._batches:
                 self._batches[key] = _Batch(
@@ -208,11 +210,15 @@ class Examiner:
             plan.batches.append(self._batches[key])
         return plan
 
+    def _about(self, target: Target) -> list[tuple[int, Policy]]:
+        """In a cluster, each policy has its kinds listed in a version that it names. A file cannot be converted."""
+        if target not in self._by_target:
+            about = (each for each in enumerate(self._policies) if each[1].is_about(target, any_version=not self._live))
+            self._by_target[target] = list(about)
+        return self._by_target[target]
+
     def _uses(self, place: int, subject: Subject) -> list[Use]:
         policy, compiled, target = self._policies[place], self._compiled[place], subject.target
-        # In a cluster, each policy has its kinds listed in a version that it names. A file cannot be converted.
-        if not policy.is_about(target, any_version=not self._live):
-            return []
         lacks_home = target.namespaced is not False and subject.namespace_labels is None
         if self._live and lacks_home and self.wants_namespaces(policy):
             return []  # its namespace was made after the scan began
@@ -225,11 +231,13 @@ class Examiner:
         if target == SECRETS and _sees_data(compiled.reads, "object"):
             coverage.gap = _SECRET_DATA
             return []
+        if self._live:
+            return uses
         paths = (("metadata", "labels"), ("metadata", "annotations"), ("spec",), ("status",), ())
         needs_home = any(
             compiled.decides_on.sees("namespaceObject", *path) for path in paths if path or not subject.namespace
         )
-        if not self._live and ((lacks_home and needs_home) or not policy.is_about(target)):
+        if (lacks_home and needs_home) or not policy.is_about(target):
             return [Use(None, False, "more than the files hold")]
         return uses
 
