@@ -320,6 +320,11 @@ spec:
                 items:
                   type: string
                 type: array
+              owners:
+                additionalProperties:
+                  type: string
+                description: For each of those that has the owner label, its value.
+                type: object
               partRefs:
                 description: 'Where its checks'' objects are too many: the results that hold them.'
                 items:

@@ -415,6 +415,9 @@ spec:
                         name:
                           description: Its name.
                           type: string
+                        owner:
+                          description: Who answers for it.
+                          type: string
                       required:
                       - id
                       - severity
@@ -594,6 +597,9 @@ spec:
                     type: string
                   operatorNamespace:
                     description: Where the operator and its scan pods ran.
+                    type: string
+                  clusterOwner:
+                    description: Who answers for nodes, and for all that has no other owner.
                     type: string
                 type: object
               seal:

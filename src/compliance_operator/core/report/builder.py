@@ -12,6 +12,7 @@ from compliance_operator.core.results.checks import Check, Rule, Severity, Statu
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.exceptions import AppliedException
 from compliance_operator.core.results.outcomes import Entry, Evidence, Outcomes, Standing
+from compliance_operator.core.results.owners import Owners
 from compliance_operator.core.results.parts import within
 from compliance_operator.core.results.records import CLUSTER, NodeRecord, Provenance, RuleText, RunRecord
 from compliance_operator.core.results.verdict import Verdict, verdict
@@ -53,6 +54,7 @@ class ReportBuilder:
         self._shared: dict[Hashable, Hashable] = {}
         self._steps = cache(steps_in_words)
         self._nodes: list[NodeReport] = []
+        self._owners: dict[str, str] = {}
 
     def add(self, record: NodeRecord, rule_text: RuleText | None) -> None:
         """`rule_text` is the rule set that the record refers to, if that exists."""
@@ -62,6 +64,7 @@ class ReportBuilder:
             if self._namespace not in record.namespaces and not record.summary.error:
                 return
             record = within(record, self._namespace)
+        self._owners |= record.owners
         rules = self._rules_of(record.rule_set_ref, rule_text)
         source = record.provenance
         source_key = (source.benchmark, source.scanner_version, source.image_id, *source.content_digests)
@@ -121,6 +124,7 @@ class ReportBuilder:
             benchmark_id=benchmark_id,
             only_node=self._only_node,
             namespace=self._namespace,
+            owners=Owners(self._owners, run.origin.cluster_owner),
             left_out=left_out,
             is_preview=self._is_preview,
             incomplete=incomplete,

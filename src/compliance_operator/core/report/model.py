@@ -18,6 +18,7 @@ from compliance_operator.core.results.exceptions import AppliedException
 from compliance_operator.core.results.known import Known
 from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.core.results.outcomes import Entry, Evidence, Offender, Outcome, Standing
+from compliance_operator.core.results.owners import Owners
 from compliance_operator.core.results.records import CLUSTER, Provenance, RunRecord, SeverityCounts
 from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.core.text.words import natural_order, some_names
@@ -109,6 +110,12 @@ class Report:
     source: str = ""  # what those were, if no scanner's output
     framework: str = ""  # the one whose requirements the reader asked to see the checks by
     known: Known | None = None  # what is not new, if that is not what the run itself recorded
+    owners: Owners = field(default_factory=Owners)
+    owner: str = ""  # set in the report of one owner
+
+    def owner_of(self, named: NamedObject | None) -> str:
+        """None stands for a finding that names no object. Empty if the run recorded no owners."""
+        return self.owners.of(named)
 
     @property
     def baseline(self) -> Known:

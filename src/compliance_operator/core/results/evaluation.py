@@ -58,6 +58,7 @@ class Evaluation:
     raw: bytes = b""  # the scanner's whole output, redacted; only if asked for
     passed_by_default: Sequence[str] = ()  # the checks that pass because a component's default is safe
     namespaces: Sequence[str] = ()  # those that the cluster-wide checks looked at
+    owners: Mapping[str, str] = field(default_factory=dict)  # of those that have the owner label
     tailoring: Tailoring | None = None  # for a report with no operator: a run has its own, from its plan
     # The rest is only ever read from saved output, and is not stored.
     source: str = ""  # what it came from, if not from `scanner`

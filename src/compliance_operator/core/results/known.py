@@ -56,6 +56,7 @@ class NewFinding(Model):
     kind: str = Field("", description="Otherwise the object's kind.")
     namespace: str = Field("", description="Its namespace.")
     name: str = Field("", description="Its name.")
+    owner: str = Field("", description="Who answers for it.")
 
 
 class Regression(Model):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from compliance_operator.core.results.checks import Check, Status, Summary
 from compliance_operator.core.results.failure import scan_error
 from compliance_operator.core.results.objects import NamedObject
+from compliance_operator.core.results.owners import share_of
 from compliance_operator.core.results.records import MoreObjects, NodeRecord
 from compliance_operator.core.results.seal import canonical, sha256
 
@@ -83,7 +84,7 @@ def within(record: NodeRecord, namespace: str) -> NodeRecord:
     """The cluster-wide checks as they stand for one namespace. Those that only others fail are passed there."""
     checks, passed = [], list(record.passed_ids)
     for check in record.non_pass_results:
-        own = [named for named in check.objects if named.home == namespace]
+        own = [share for named in check.objects if (share := share_of(named, [namespace]))]
         # What could not be told, or names no object at all, may be this namespace's as well as any other's.
         may_be_own = not check.objects and (check.is_finding or (check.awaits_person and check.reason))
         if own or may_be_own or check.status is Status.ERROR:
@@ -91,4 +92,6 @@ def within(record: NodeRecord, namespace: str) -> NodeRecord:
         elif check.is_finding:
             passed.append(check.id)
     summary = Summary.of([*(check.status for check in checks), *(Status.PASS for _ in passed)])
-    return record.model_copy(update={"non_pass_results": checks, "passed_ids": passed, "summary": summary})
+    owners = {name: owner for name, owner in record.owners.items() if name == namespace}
+    narrowed = {"non_pass_results": checks, "passed_ids": passed, "summary": summary, "owners": owners}
+    return record.model_copy(update=narrowed)

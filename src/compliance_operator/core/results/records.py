@@ -113,6 +113,7 @@ class NodeRecord(Model):
     address: str = Field("", description="The node's IP address.")
     fqdn: str = Field("", description="Its full DNS name, if it has one.")
     namespaces: list[str] = Field([], description="The namespaces that the built-in cluster-wide checks looked at.")
+    owners: dict[str, str] = Field({}, description="For each of those that has the owner label, its value.")
     part_refs: list[str] = Field([], description="Where its checks' objects are too many: the results that hold them.")
     more_objects: list[MoreObjects] = Field([], description="Set only on such a part, which has no checks itself.")
 
@@ -160,6 +161,7 @@ class NodeRecord(Model):
             raw_result=raw if raw_fits else "",
             raw_result_omitted=not raw_fits,
             namespaces=list(evaluation.namespaces),
+            owners=dict(evaluation.owners),
         )
 
     def fitted(self) -> Self:
@@ -197,6 +199,7 @@ class Origin(Model):
     operator_version: str = Field("", description="The operator's version.")
     scanner_image: str = Field("", description="The scanner image, as configured.")
     operator_namespace: str = Field("", description="Where the operator and its scan pods ran.")
+    cluster_owner: str = Field("", description="Who answers for nodes, and for all that has no other owner.")
 
 
 class RunRecord(Model):
