@@ -39,7 +39,7 @@ async def test_a_pipeline_scans_reports_and_sees_a_regression_past_a_run_that_sc
     regressed = await cli("scan", "cis", "--fail-on=new")
 
     assert (regressed.returncode, "1 new finding" in regressed.stderr) == (1, True), regressed.stderr
-    assert "Manual checks:  5 open" in regressed.stdout
+    assert "Manual checks:  3 open" in regressed.stdout
     drift = document(await cli("diff", "cis", "--format=json", "--fail-on=new"), 1)
     assert drift["from"]["scanID"] == first
     assert changes(drift) == [("new", "4.2.1", "worker-2"), ("fixed", "4.1.9", "worker-2")]

@@ -25,9 +25,9 @@ from compliance_operator.cli.common.output import remark, write
 from compliance_operator.cli.common.runs import add_baseline_argument, against_baseline, baseline_of, noting_baseline
 from compliance_operator.core.durations import parse_duration
 from compliance_operator.core.errors import CommandError
+from compliance_operator.core.report.counts import Counts
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.drift.comparison import as_baseline
-from compliance_operator.core.results.outcomes import Standing
 from compliance_operator.core.text.streams import columns
 from compliance_operator.core.text.words import counted
 from compliance_operator.runtime.client import Client
@@ -51,8 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     scan, entry, report = with_cluster(arguments, lambda client: _run_and_judge(client, arguments))
-    by_severity = ", ".join(f"{count:,} {severity}" for severity, count in report.open_by_severity.items())
-    counts, manual = entry.summary, report.count(Standing.MANUAL)
+    counts, found = entry.summary, Counts.of(report.entries)
+    by_severity = ", ".join(f"{count:,} {severity}" for severity, count in found.open.items())
     failed = entry.phase == "Failed"
     rows = [
         ("Scan:", f"{scan.name}, run {entry.scan_id}"),
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         ("Coverage:", f"{entry.scanned_nodes:,} of {counted(entry.matching_nodes, 'node')}"),
         ("Checks:", f"{counts.passed:,} of {counts.total:,} passed, {entry.excused:,} excused"),
         ("Open findings:", f"{by_severity}; {report.new_count:,} new"),
-        *([("Manual checks:", f"{manual:,} open")] if manual else []),
+        *([("Manual checks:", f"{found.manual:,} open")] if found.manual else []),
         *(("Note:", each) for each in report.remarks),
     ]
     write("-", columns(rows))

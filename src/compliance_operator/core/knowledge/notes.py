@@ -12,9 +12,10 @@ def _entries(kind: str, scanner: ScannerName, benchmark: str) -> list[dict[str, 
     return [entry for entry in entries if any(fnmatchcase(benchmark, glob) for glob in entry["benchmarks"])]
 
 
-def note_for(scanner: ScannerName, benchmark: str, check_id: str) -> str:
+def note_for(scanner: ScannerName, benchmark: str, check_id: str, *, passed: bool = False) -> str:
     """Our own words on a check that misleads, or nothing."""
-    return "\n".join(note["text"] for note in _entries("note", scanner, benchmark) if check_id in note["checks"])
+    notes = (note for note in _entries("note", scanner, benchmark) if check_id in note["checks"])
+    return "\n".join(note["text"] for note in notes if not passed or note.get("qualifies_a_pass"))
 
 
 def not_covered(scanner: ScannerName, benchmark: str) -> list[str]:

@@ -92,7 +92,8 @@ class ReportBuilder:
         entries, notes = self._outcomes.entries.values(), cache(partial(note_for, run.scanner, run.based_on))
         redefined = run.tailoring.redefined() if run.tailoring else ()
         for entry in entries:
-            entry.note = "" if entry.id in redefined else notes(entry.id)
+            passed = entry.status in (Status.PASS, Status.NOT_APPLICABLE)
+            entry.note = "" if entry.id in redefined else notes(entry.id, passed=passed)
             entry.rule = references.with_controls(run.scanner, run.benchmark, entry.rule)
         summary = Summary.of(entry.status for entry in entries for _ in entry.nodes)
         coverage = self._coverage(nodes)

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from compliance_operator.core.report.model import Report, TrendPoint, applicable_pass_rate
+from compliance_operator.core.report.counts import Counts
+from compliance_operator.core.report.model import Coverage, Report, TrendPoint, applicable_pass_rate
 from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.exceptions import AppliedException
 from compliance_operator.core.results.outcomes import Standing
@@ -53,7 +54,9 @@ class Member:
     benchmark: str = ""
     rate: float | None = None
     signature_checked: bool = False
-    open_findings: dict[Severity, int] = field(default_factory=dict)
+    open_findings: dict[Severity, int] = field(default_factory=dict)  # a check counts once for each node
+    counts: Counts | None = None
+    coverage: Coverage | None = None
     findings: dict[Finding, tuple[Severity, str]] = field(default_factory=dict)
     expiring: Sequence[Expiry] = ()
     trend: dict[str, TrendPoint] = field(default_factory=dict)  # each month's last run
@@ -74,6 +77,8 @@ class Member:
             benchmark=run.benchmark,
             rate=applicable_pass_rate(report.summary),
             open_findings=report.open_by_severity,
+            counts=Counts.of(report.entries),
+            coverage=report.coverage,
             findings={
                 Finding(run.benchmark, entry.id): (entry.severity, entry.rule.description)
                 for entry in reversed(report.having(Standing.OPEN))

@@ -7,7 +7,8 @@ from typing import Any
 
 from compliance_operator import __version__
 from compliance_operator.core.report.fleet import EXPIRING, Fleet, Member
-from compliance_operator.core.report.model import TrendPoint, applicable_pass_rate
+from compliance_operator.core.report.model import Coverage, TrendPoint, applicable_pass_rate
+from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.core.text.pages import page_templates, style_sheet
 from compliance_operator.core.text.printable import one_line, printable
@@ -30,17 +31,21 @@ def _open(point: TrendPoint) -> int:
     return sum(count for _, count in point.findings)
 
 
+def _nodes(coverage: Coverage | None) -> str:
+    if not coverage:
+        return "-"
+    return f"{coverage.scanned:,}/{coverage.matching:,}" + f", {coverage.skipped:,} skipped" * bool(coverage.skipped)
+
+
 def as_table(fleet: Fleet) -> Iterator[str]:
     rows: list[tuple[object, ...]] = [
-        ("CLUSTER", "SCAN", "STATE", "VERDICT", "AGE", "BENCHMARK", "OPEN", "HIGH", "TREND")
+        ("CLUSTER", "SCAN", "STATE", "VERDICT", "AGE", "BENCHMARK", "OPEN", "HIGH", "TREND", "NODES")
     ]
     for each in fleet.members:
-        counts = (
-            [sum(each.open_findings.values()), next(iter(each.open_findings.values()))] if each.verdict else ["-", "-"]
-        )
+        counts = [each.counts.open_total, each.counts.open[Severity.HIGH]] if each.counts else ["-", "-"]
         trend = "".join(_SIGNS[each.trend[month].verdict] if month in each.trend else "." for month in fleet.months)
         known = (each.verdict or "-", _age(fleet.now, each.ended), each.benchmark or "-")
-        rows.append((each.cluster, each.scan or "-", each.state, *known, *counts, trend))
+        rows.append((each.cluster, each.scan or "-", each.state, *known, *counts, trend, _nodes(each.coverage)))
     yield from columns(rows)
     yield f"\nThe trend is each month's last run from {fleet.months[0]}: C Compliant, N NonCompliant, E Error.\n"
     yield from (f"{caveat}\n" for caveat in fleet.caveats)
@@ -93,6 +98,8 @@ def _member(fleet: Fleet, member: Member) -> dict[str, Any]:
         "benchmark": member.benchmark,
         "applicablePassRate": member.rate,
         "openFindings": member.open_findings,
+        "counts": member.counts and member.counts._asdict(),
+        "coverage": member.coverage and member.coverage._asdict(),
         "signatureChecked": member.signature_checked,
         "trend": [
             {"month": month, "scanID": point.scan_id, "result": point.verdict, "openFindings": _open(point)}

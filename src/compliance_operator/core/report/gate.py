@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from compliance_operator.core.report.counts import Counts
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.verdict import Verdict
@@ -19,8 +20,8 @@ def reasons_to_fail(thresholds: Collection[str], report: Report) -> list[str]:
         reasons.append(f"not every node was checked ({some_names([node.node_name for node in missed])})")
     ranked = list(Severity)
     if levels := [ranked.index(Severity(threshold)) for threshold in thresholds if threshold != NEW]:
-        lowest = max(levels)
-        if count := sum(report.open_by_severity[severity] for severity in ranked[: lowest + 1]):
+        lowest, by_severity = max(levels), Counts.of(report.entries).open
+        if count := sum(by_severity[severity] for severity in ranked[: lowest + 1]):
             reasons.append(f"{counted(count, 'open finding')} of severity {ranked[lowest]}{' or above' * bool(lowest)}")
     if NEW in thresholds and report.new_count:
         reasons.append(new_in_words(report))

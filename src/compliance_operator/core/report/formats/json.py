@@ -7,6 +7,8 @@ from typing import Any
 from compliance_operator.core.knowledge.frameworks import framework
 from compliance_operator.core.model import Model
 from compliance_operator.core.report.by_subject import NEVER_MET, by_control
+from compliance_operator.core.report.counts import Counts
+from compliance_operator.core.report.fix_first import Fix, fix_first
 from compliance_operator.core.report.model import NodeReport, Report, applicable_pass_rate, pass_rate
 from compliance_operator.core.results.objects import ManifestObject
 from compliance_operator.core.results.outcomes import Entry, Evidence, Offender, Standing
@@ -44,6 +46,8 @@ def render(report: Report) -> Iterator[str]:
             "passRate": pass_rate(report.summary),
             "applicablePassRate": applicable_pass_rate(report.summary),
             "openFindings": report.open_by_severity,
+            "counts": Counts.of(report.entries)._asdict(),
+            "fixFirst": [_fix(each) for each in fix_first(report)],
             "newFindings": None if report.converted else report.new_count,
             "baseline": None if report.converted or run.is_detail_only else {"scanID": report.baseline.scan_id or None},
             "openManualChecks": report.count(Standing.MANUAL),
@@ -69,6 +73,18 @@ def render(report: Report) -> Iterator[str]:
 def whole(model: Model) -> dict[str, Any]:
     """With its defaults: a reader of a report should not have to know them."""
     return model.model_dump(mode="json", by_alias=True)
+
+
+def _fix(fix: Fix) -> dict[str, Any]:
+    named = fix.named and {"kind": fix.named.kind, "namespace": fix.named.namespace, "name": fix.named.name}
+    return {
+        "subject": fix.subject,
+        "object": named,
+        "setting": fix.setting or None,
+        "nodes": list(fix.nodes),
+        "checks": [entry.id for entry in fix.checks],
+        "closes": fix.by_severity,
+    }
 
 
 def _framework(report: Report) -> dict[str, Any]:

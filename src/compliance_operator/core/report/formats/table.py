@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from compliance_operator.core.knowledge.frameworks import MODEL_LABELLED, framework
 from compliance_operator.core.report.by_subject import NEVER_MET, by_control
+from compliance_operator.core.report.counts import Counts, findings_in
 from compliance_operator.core.report.departures import LABELS, departures_of
+from compliance_operator.core.report.fix_first import fix_first
 from compliance_operator.core.report.gate import new_in_words
 from compliance_operator.core.report.model import Report, applicable_pass_rate
 from compliance_operator.core.report.overview import worst_first
@@ -27,12 +29,13 @@ _HEADINGS = {
 
 def render(report: Report) -> Iterator[str]:
     yield from columns(_heading(report))
+    yield from _fix_first(report)
     if report.nodes and not report.only_node:
         yield "\n"
         yield from _nodes(report)
     for standing, heading in _HEADINGS.items():
         if entries := report.having(standing):
-            yield f"\n{heading} ({report.count(standing):,}):\n"
+            yield f"\n{heading} ({_extent(entries, standing)}):\n"
             lines = columns([("ID", "STATUS", "SEVERITY", "NODES", "CHECK"), *map(_row, entries)])
             yield next(lines)
             for line, entry in zip(lines, entries, strict=True):
@@ -51,6 +54,23 @@ def render(report: Report) -> Iterator[str]:
         yield from columns([(entry.id, entry.severity, _row(entry)[-1]) for entry in report.left_out])
     if report.framework:
         yield from _requirements(report)
+
+
+def _extent(entries: list[Entry], standing: Standing) -> str:
+    checks = counted(len({entry.id for entry in entries}), "check")
+    findings = sum(findings_in(entry, standing) for entry in entries)
+    return f"{checks}, {counted(findings, 'finding')}" if findings and standing is not Standing.ERROR else checks
+
+
+def _fix_first(report: Report) -> Iterator[str]:
+    rows = [("CLOSES", "FIX", "CHECKS")]
+    for fix in fix_first(report):
+        closes = ", ".join(f"{count:,} {severity}" for severity, count in fix.by_severity.items() if count)
+        where = f" on {some_names(fix.nodes, 1)}" if fix.nodes else ""
+        rows.append((closes, fix.subject + where, some_names([entry.id for entry in fix.checks], 4)))
+    if rows[1:]:
+        yield "\nFix first:\n"
+        yield from columns(rows)
 
 
 def _requirements(report: Report) -> Iterator[str]:
@@ -91,8 +111,14 @@ def _heading(report: Report) -> list[tuple[str, str]]:
             f"{counts.passed} pass, {counts.fail} fail, {counts.warn} warn, {counts.info} info, {counts.error} error, "
             f"{counts.not_applicable} not applicable, {counts.not_checked} not checked, {counts.total} total",
         ),
+        *([("Findings:", _findings(Counts.of(report.entries)))] if counts.fail or counts.warn else []),
         *([("New:", new_in_words(report))] if report.new_count else []),
     ]
+
+
+def _findings(counts: Counts) -> str:
+    by_severity = ", ".join(f"{count:,} {severity}" for severity, count in counts.open.items())
+    return f"{counts.open_total:,} open ({by_severity}), {counts.excused:,} excused"
 
 
 def _nodes(report: Report) -> Iterator[str]:

@@ -8,7 +8,9 @@ from compliance_operator.core.results.checks import Status
 from compliance_operator.core.results.drift.changes import Change, ChangeKind, Drift
 from compliance_operator.core.results.drift.new_findings import Memory, Open, Scanned, accepted
 from compliance_operator.core.results.drift.redefinitions import redefinitions
+from compliance_operator.core.results.faults import faults_of
 from compliance_operator.core.results.known import Known
+from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.core.results.outcomes import Entry, Offender, Outcome, Standing
 from compliance_operator.core.results.records import RunRecord
 from compliance_operator.core.text.words import natural_order
@@ -150,13 +152,18 @@ def _by_object(
         if later and later.key_of(now) in opened:
             has_exceeded, is_same = now.named.key in later.departures, was is not None and was.named == now.named
             groups[ChangeKind.NEW, f"{cause} {has_exceeded} {is_same}"].append(now)
-        elif now.exception and (not was or was.named.detail != now.named.detail):
+        elif now.exception and (not was or _differs(was.named, now.named)):
             groups[None, now.exception.name].append(now)
-        elif not was or (was.standing, was.named.detail) != (now.standing, now.named.detail):
+        elif not was or was.standing is not now.standing or _differs(was.named, now.named):
             groups[ChangeKind.CHANGED, cause].append(now)
     if then and trusted and later:
         groups[ChangeKind.FIXED, ""] = list(then.values())
     return (_Difference(kind, earlier, later, tuple(objects)) for (kind, _), objects in groups.items())
+
+
+def _differs(then: NamedObject, now: NamedObject) -> bool:
+    """The same faults in another order, as after a rollout that moved a container, are no change."""
+    return then.detail != now.detail and set(faults_of(then)) != set(faults_of(now))
 
 
 def _was_finding(entry: Entry) -> bool:
