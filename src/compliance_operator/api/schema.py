@@ -29,7 +29,7 @@ AGE = Column("Age", "date", ".metadata.creationTimestamp")
 
 @dataclass(frozen=True)
 class CustomResource:
-    """A cluster-scoped kind. Its model has `spec`, and may have `status`."""
+    """A kind. Its model has `spec`, and may have `status`."""
 
     model: type[BaseModel]
     group: str
@@ -37,6 +37,7 @@ class CustomResource:
     short_names: Sequence[str]
     columns: Sequence[Column]
     categories: Sequence[str] = ()
+    namespaced: bool = False
     spec_rules: Sequence[Mapping[str, str]] = ()
     # Defaults and rules suit what users write. What the operator writes must read back byte for byte.
     written_by_users: bool = True
@@ -72,7 +73,7 @@ class CustomResource:
             },
             "spec": {
                 "group": self.group,
-                "scope": "Cluster",
+                "scope": "Namespaced" if self.namespaced else "Cluster",
                 "names": names | {key: value for key, value in optional.items() if value},
                 "versions": [version],
             },
