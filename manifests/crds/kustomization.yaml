@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - compliance.openfuyao.cn_compliancebenchmarks.yaml
+- compliance.openfuyao.cn_compliancechains.yaml
 - compliance.openfuyao.cn_complianceexceptions.yaml
 - compliance.openfuyao.cn_compliancerulesets.yaml
 - compliance.openfuyao.cn_compliancescannoderesults.yaml

@@ -124,6 +124,15 @@ rules:
 - apiGroups:
   - compliance.openfuyao.cn
   resources:
+  - compliancechains
+  verbs:
+  - get
+  - list
+  - create
+  - update
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
   - complianceexceptions
   - compliancebenchmarks
   verbs:
@@ -172,6 +181,7 @@ rules:
   - customresourcedefinitions
   resourceNames:
   - compliancebenchmarks.compliance.openfuyao.cn
+  - compliancechains.compliance.openfuyao.cn
   - complianceexceptions.compliance.openfuyao.cn
   - compliancerulesets.compliance.openfuyao.cn
   - compliancescannoderesults.compliance.openfuyao.cn

@@ -13,7 +13,7 @@ from compliance_operator.core.text.words import timestamp
 from compliance_operator.engine.collect.benchmarks import BENCHMARKS
 from compliance_operator.runtime.resources import CONFIG_MAPS, EVENTS, JOBS, LEASES, NODES, PODS
 from compliance_operator.runtime.transport import ApiError
-from compliance_operator.store.kinds import EXCEPTIONS, NODE_RESULTS, RESULTS, RULE_SETS, SCANS
+from compliance_operator.store.kinds import CHAINS, EXCEPTIONS, NODE_RESULTS, RESULTS, RULE_SETS, SCANS
 from tests.cluster.control_plane import NAMESPACE
 from tests.cluster.operator import PROGRAM, Operator
 from tests.cluster.waiting import eventually
@@ -162,7 +162,7 @@ class Cluster:
             except ApiError as error:
                 assert error.status == 404
         namespaced = [each.within(NAMESPACE) for each in (JOBS, LEASES, EVENTS)]
-        for resource in (*namespaced, RESULTS, NODE_RESULTS, RULE_SETS, EXCEPTIONS, BENCHMARKS):
+        for resource in (*namespaced, RESULTS, NODE_RESULTS, RULE_SETS, CHAINS, EXCEPTIONS, BENCHMARKS):
             while await self.api.delete_some(resource, labels=""):
                 pass
         await self.until_count(OUR_PODS, 0, names.SCAN_UID)

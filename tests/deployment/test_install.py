@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from compliance_operator.cli.main import main
-from compliance_operator.scans.run.schedule import InvalidSchedule, parse_schedule
+from compliance_operator.core.schedule import InvalidSchedule, parse_schedule
 from hack.render_manifests import MANIFESTS
 from tests.cluster.control_plane import ControlPlane
 from tests.deployment.chart import CHART, EVERYTHING, IMAGE, NAME, NAMESPACE, of_kind, one, pod_of, render

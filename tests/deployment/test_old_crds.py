@@ -62,7 +62,7 @@ async def test_on_an_old_crd_the_manager_says_why_and_does_nothing_until_the_hoo
     assert await api.get(SCANS, "cis") == created
     assert await cluster.list(LEASES.within(NAMESPACE)) == []
 
-    assert hook.run().count("is up to date") == 7
+    assert hook.run().count("is up to date") == len(OURS)
     await operator.ready()
     assert "warn" in (await cluster.result(await cluster.ended()))["spec"]["summary"]
 

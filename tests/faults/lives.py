@@ -11,7 +11,7 @@ from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.core.scanners.framing import frame
 from compliance_operator.runtime.resources import NODES
-from compliance_operator.store.kinds import NODE_RESULTS, RESULTS, RULE_SETS, SCANS
+from compliance_operator.store.kinds import CHAINS, NODE_RESULTS, RESULTS, RULE_SETS, SCANS
 from tests.cluster.cluster import OUR_JOBS
 from tests.cluster.configured import archived
 from tests.cluster.kubelet import usual_log
@@ -25,7 +25,7 @@ from tests.fixtures.catalog import log_of
 
 # A run's ID, and the digest in a part's name, which covers that ID.
 RANDOM_NAMES = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}|(?<=[0-9a-f]{12}-)[0-9a-f]{10}$")
-DIFFERS_BY_LIFE = re.compile(r"Time$|^(deadline|seal|lastTrigger)$")
+DIFFERS_BY_LIFE = re.compile(r"Time$|^(deadline|seal|digest|lastTrigger)$")
 # Up to its plan, every run writes what the usual life's first does.
 OPENING = re.compile(
     r"^PATCH compliancescans |^POST compliancescanresults|Pending|ScanStarted|/status \S+ Processing|Launching"
@@ -75,6 +75,7 @@ class ScanLife:
         present = {node["metadata"]["name"] for node in await self.cluster.list(NODES)}
         for node in set(self.nodes) - present:
             await self.cluster.add_node(node)
+        await self.cluster.api.delete(CHAINS, "cis")
         self.cluster.kubelets.behaviour.clear()
         self.cluster.kubelets.pods_seen.clear()
 
@@ -90,7 +91,7 @@ class ScanLife:
     async def state(self):
         """All that is stored but Events, which a crash may lose, and how often each node was scanned."""
         state = {"pods": {node: len(pods) for node, pods in self.cluster.kubelets.pods_seen.items()}}
-        for resource in (SCANS, RESULTS, NODE_RESULTS, RULE_SETS):
+        for resource in (SCANS, RESULTS, NODE_RESULTS, RULE_SETS, CHAINS):
             items = [
                 {
                     "name": item["metadata"]["name"],

@@ -602,6 +602,47 @@ spec:
                     description: Who answers for nodes, and for all that has no other owner.
                     type: string
                 type: object
+              chain:
+                properties:
+                  number:
+                    description: The run's place among those of its scan's name, from 1.
+                    minimum: 1
+                    type: integer
+                  previous:
+                    properties:
+                      scanID:
+                        description: The run.
+                        type: string
+                      digest:
+                        description: The digest in its seal.
+                        type: string
+                      forArchive:
+                        description: The operator had an archive to copy it to.
+                        type: boolean
+                    required:
+                    - scanID
+                    - digest
+                    type: object
+                    description: The run before it. Absent if there was none.
+                  due:
+                    properties:
+                      start:
+                        description: When the schedule starts the next run.
+                        format: date-time
+                        type: string
+                      deadline:
+                        description: 'When that run is overdue: its timeout and 15 minutes later.'
+                        format: date-time
+                        type: string
+                    required:
+                    - start
+                    - deadline
+                    type: object
+                    description: The next run. Absent with no schedule, or while that is suspended.
+                required:
+                - number
+                type: object
+                description: The run before it, and when the next is due. Not in release 0.1.0.
               seal:
                 properties:
                   digest:

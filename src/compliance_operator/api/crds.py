@@ -4,6 +4,7 @@ from functools import partial
 
 from compliance_operator.api import certificate
 from compliance_operator.api.benchmark import ComplianceBenchmark
+from compliance_operator.api.chain import ComplianceChain
 from compliance_operator.api.exception import ComplianceException
 from compliance_operator.api.names import GROUP, VERSION
 from compliance_operator.api.results import ComplianceRuleSet, ComplianceScanNodeResult, ComplianceScanResult
@@ -73,6 +74,12 @@ CUSTOM_RESOURCES = [
         written_by_users=False,
         spec_rules=[_IMMUTABLE],
         columns=[Column("Scanner", "string", ".spec.scanner"), Column("Benchmark", "string", ".spec.benchmark"), AGE],
+    ),
+    _ours(
+        ComplianceChain,
+        short_names=["cschain"],
+        written_by_users=False,
+        columns=[Column("Runs", "integer", ".spec.number"), Column("Latest", "string", ".spec.latest.scanID"), AGE],
     ),
     _ours(
         ComplianceException,

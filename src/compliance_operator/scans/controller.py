@@ -89,9 +89,7 @@ class ScanController:
             notifier = Notifier(context, self._statuses, options.webhook_url_file, registry)
             self._followers["webhook"] = WorkQueue(min_interval=1), notifier.reconcile
         self._reconciler = Reconciler(context, RunCounters(registry), options.scope, options.keys, follow_up, archiver)
-        self._leftovers = Leftovers(
-            context, archiver.try_upload if archiver else None, archiver.note_removal if archiver else lambda run: None
-        )
+        self._leftovers = Leftovers(context, archiver)
         caches.on_scan_change = self._leftovers.scan_changed
         registry.register(StateGauges(caches, self._statuses.exceptions, lambda: self._leftovers.unarchived, clock))
 

@@ -26,7 +26,8 @@ CREDENTIALS_VARIABLE = "COMPLIANCE_ARCHIVE_CREDENTIALS"
 MAX_ARCHIVE_BYTES = 4 * 2**30
 _PREFIXES = {"s3": "aws_", "gs": "google_", "az": "azure_", "abfs": "azure_", "abfss": "azure_"}
 _FOLDER = re.compile(r"[A-Za-z0-9][-_.A-Za-z0-9]*")
-_KEY = re.compile(rf"({_FOLDER.pattern})/({_FOLDER.pattern})/([0-9]{{8}}-[0-9]{{6}}-[0-9a-f]{{4}})\.tar\.gz")
+_KEY = re.compile(rf"({_FOLDER.pattern})/({_FOLDER.pattern})/(?:([0-9]{{8}}-[0-9]{{6}}-[0-9a-f]{{4}})(.*))?")
+_RUN, _DELETED = ".tar.gz", ".deleted"
 _REQUEST = re.compile(r".*Error performing (\w+ https?://[^/\s]+).*? - (.*)", re.DOTALL)
 _XML = re.compile(r"<\?xml.*?<Code>|</Code>.*", re.DOTALL)
 _ADVICE = {
@@ -59,7 +60,12 @@ class Place(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.cluster}/{self.scan}/{self.scan_id}.tar.gz"
+        return f"{self.cluster}/{self.scan}/{self.scan_id}{_RUN}"
+
+    @classmethod
+    def at(cls, key: str) -> "Place | None":
+        found = _KEY.fullmatch(key)
+        return cls(*found.groups()[:3]) if found and found[4] == _RUN else None
 
 
 class Bucket:
@@ -76,6 +82,8 @@ class Bucket:
         self._url = url
         self._folder: Path | None = None
         self.strays: set[str] = set()  # what the listings so far have passed over
+        self.scans: set[tuple[str, str]] = set()  # each folder of theirs that is or was a scan's, with its cluster
+        self.deleted_after: set[Place] = set()  # the runs after which their scan was deleted
         with self._explained():
             if parts.scheme in ("", "file"):
                 self._folder = Path(unquote(parts.netloc + parts.path) if parts.scheme else url).absolute()
@@ -112,8 +120,12 @@ class Bucket:
         with self._explained():
             async for path in self._paths(f"{cluster}/{scan}".rstrip("/")):
                 if key := _KEY.fullmatch(path):
-                    found.append(Place(*key.groups()))
-                else:
+                    self.scans.add((key[1], key[2]))
+                if key and key[4] == _RUN:
+                    found.append(Place(*key.groups()[:3]))
+                elif key and key[4] == _DELETED:
+                    self.deleted_after.add(Place(*key.groups()[:3]))
+                elif not key or key[3]:
                     self.strays.add(path)
         return sorted(found, key=lambda place: place.scan_id, reverse=True)
 
@@ -156,17 +168,29 @@ class Bucket:
             if self._folder:
                 await asyncio.to_thread(_flush, self._folder, place)
 
+    async def note_deletion(self, last: Place) -> None:
+        """It needs no signature, since it can only make a scan look worse."""
+        from obstore.exceptions import AlreadyExistsError
+
+        with suppress(AlreadyExistsError), self._explained(AlreadyExistsError):
+            note = b"The scan was deleted after this run.\n"
+            await self._store.put_async(last.key.removesuffix(_RUN) + _DELETED, note, mode="create")
+
     @asynccontextmanager
     async def opened(self, place: Place) -> AsyncIterator[Archive]:
         """Also raises FileNotFoundError."""
         with TemporaryFile() as file:
-            with self._explained(FileNotFoundError, of_a_file=True):
-                answer = await self._store.get_async(place.key)
-                if answer.meta["size"] > MAX_ARCHIVE_BYTES:
-                    raise BadArchive(f"it is larger than {MAX_ARCHIVE_BYTES // 2**30} GiB")
-                async for chunk in answer.stream(min_chunk_size=2**20):
-                    file.write(chunk)
+            await self.download(place, file)
             yield await asyncio.to_thread(Archive, file)
+
+    async def download(self, place: Place, file: IO[bytes]) -> None:
+        """Also raises FileNotFoundError."""
+        with self._explained(FileNotFoundError, of_a_file=True):
+            answer = await self._store.get_async(place.key)
+            if answer.meta["size"] > MAX_ARCHIVE_BYTES:
+                raise BadArchive(f"it is larger than {MAX_ARCHIVE_BYTES // 2**30} GiB")
+            async for chunk in answer.stream(min_chunk_size=2**20):
+                file.write(chunk)
 
     async def run_at(self, place: Place) -> RunRecord:
         """From the first few kilobytes, and so unverified."""
@@ -224,13 +248,13 @@ def _entries(folder: Path) -> tuple[list[str], list[str]]:
 
 
 def _walk(root: Path, prefix: str) -> list[str]:
-    """The paths under a cluster's or a scan's folder. It enters only what may be a scan's."""
+    """The paths under a cluster's or a scan's folder. It enters only what may be a scan's. An empty one ends in /."""
     folders, files = _entries(root / prefix)
     paths = [f"{prefix}/{name}" for name in files]
     for name in folders:
         is_a_scan = "/" not in prefix and _FOLDER.fullmatch(name)
         paths += _walk(root, f"{prefix}/{name}") if is_a_scan else [f"{prefix}/{name}"]
-    return paths
+    return paths or [f"{prefix}/"] * ("/" in prefix and (root / prefix).is_dir())
 
 
 def _flush(folder: Path, place: Place) -> None:

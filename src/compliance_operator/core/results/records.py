@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Annotated, Any, Self
 
 from compliance_operator.core.model import Field, Model, Time
+from compliance_operator.core.results.chain import Link
 from compliance_operator.core.results.checks import Check, Rule, Status, Summary
 from compliance_operator.core.results.editions import Edition
 from compliance_operator.core.results.evaluation import Evaluation, NodeType, ScannerName
@@ -233,6 +234,7 @@ class RunRecord(Model):
     excused: int = Field(0, description="Checks that an exception excused. The summary counts them as they ran.")
     exceptions: list[AppliedException] = Field([], description="The exceptions in force when the run ended.")
     origin: Origin = Field(Origin(), description="Where the run took place.")
+    chain: Link | None = Field(None, description="The run before it, and when the next is due. Not in release 0.1.0.")
     seal: Seal | None = Field(None, description="The digest of all that is stored of this run, and its signature.")
 
     @property

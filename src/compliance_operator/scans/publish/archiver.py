@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter
 from pydantic import ValidationError
 
 from compliance_operator.api import names
+from compliance_operator.api.chain import ComplianceChain
 from compliance_operator.api.scan import ComplianceScan
 from compliance_operator.core.evidence.writer import BadArchive
 from compliance_operator.core.results.failure import Failure
@@ -48,6 +49,7 @@ class Archiver:
         self._context = context
         self._settings = context.config.archive
         self._states: dict[str, _State] = {}  # by the scan's UID
+        self._noted: set[Place] = set()  # the last runs of deleted scans. It only saves requests.
         self._failures = Counter("compliance_archive_failures_total", "Uploads that failed.", registry=registry)
         self._lost = Counter(
             "compliance_archive_lost_runs_total", "Runs that will never be in the archive.", registry=registry
@@ -116,6 +118,19 @@ class Archiver:
             await self._upload(run)
         except (BucketError, OSError) as error:
             self._note_failure(run.labels[names.SCAN_NAME], error)
+            return False
+        return True
+
+    async def try_note_deletion(self, chain: ComplianceChain) -> bool:
+        """Tell the archive's readers that no more runs will come. Says whether the archive answered."""
+        last = Place(chain.spec.folder, chain.metadata.name, chain.spec.latest.scan_id)
+        try:
+            bucket = Bucket(self._settings.url, make_folder=True)
+            if last not in self._noted and await bucket.has(last):
+                await bucket.note_deletion(last)
+                self._noted.add(last)
+        except (BucketError, OSError) as error:
+            self._note_failure(last.scan, error)
             return False
         return True
 

@@ -35,7 +35,7 @@ from compliance_operator.core.results.tally import Tally, has_failed
 from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import Json
 from compliance_operator.scans.run.status import outcome_in_words
-from compliance_operator.store import writing
+from compliance_operator.store import chain, writing
 from compliance_operator.store.baseline import known_so_far
 from compliance_operator.store.exceptions import exceptions_for
 from compliance_operator.store.history import look_back
@@ -77,6 +77,7 @@ async def complete(
         result = stored.result | {"spec": spec}
         answer = await client.replace(RESULTS, result, metadata_only=True)
         stored = StoredRun(client, scan.metadata.uid, result | {"metadata": answer["metadata"]})
+    await chain.advance(client, stored)
     record = stored.record
     status = ResultStatus(
         phase="Failed" if has_failed(record) else "Completed",
@@ -104,6 +105,7 @@ async def completed_spec(
     except ValidationError:
         log.warning("an earlier run cannot be read, so every new finding counts as a regression")
     known = await known_so_far(client, scan.metadata, scan.status.scan_history)
+    record = record.model_copy(update={"chain": await chain.link_for(client, scan, record, now)})
     while True:
         tally = Tally(record, exceptions, now, earlier, known)
         files = await _add_up(client, stored, plan, tally, passed_over)

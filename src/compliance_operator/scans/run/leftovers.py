@@ -1,31 +1,39 @@
 """Look after what deleted scans leave: their Jobs, a run that never ended, and runs that the archive still lacks."""
 
-from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Protocol
+
+from pydantic import ValidationError
 
 from compliance_operator.api import names
+from compliance_operator.api.chain import ComplianceChain
 from compliance_operator.runtime.workqueue import WorkQueue
 from compliance_operator.scans.caches import AnyScan
 from compliance_operator.scans.context import Context
-from compliance_operator.store import custody, deleting, writing
+from compliance_operator.store import chain, custody, deleting, writing
 from compliance_operator.store.custody import KeptRun
-from compliance_operator.store.kinds import SCANS
+from compliance_operator.store.kinds import CHAINS, SCANS
+from compliance_operator.store.reading import StoredRun
 
 # The queue's keys. A slow archive must not keep Jobs running.
 _JOBS, _RUNS = "jobs", "runs"
 _LOOK_AGAIN_SECONDS = 30
 
 
+class Archive(Protocol):
+    async def try_upload(self, run: KeptRun) -> bool: ...
+
+    async def try_note_deletion(self, chain: ComplianceChain) -> bool: ...
+
+    def note_removal(self, run: KeptRun) -> None: ...
+
+
 class Leftovers:
-    def __init__(
-        self,
-        context: Context,
-        try_upload: Callable[[KeptRun], Awaitable[bool]] | None,
-        on_removed: Callable[[KeptRun], None],
-    ) -> None:
+    def __init__(self, context: Context, archive: Archive | None) -> None:
         self.queue = WorkQueue(min_interval=0.5)
         self.unarchived: set[str] = set()  # deleted scans that have a run which the archive would not take
         self._context, self._client = context, context.client
-        self._try_upload, self._on_removed = try_upload, on_removed
+        self._archive = archive
         self._orphaning: set[str] = set()  # UIDs of scans that are being deleted without their runs
         self._cascaded: set[str] = set()  # scans that were deleted with their runs, as the label names them
         self._ended: set[str] = set()  # UIDs of results
@@ -93,12 +101,31 @@ class Leftovers:
         unarchived, has_uploaded = set(), False
         for run in runs:
             if run.is_dispensable and names.SCAN_DELETED in run.labels:
+                await self._catch_up_chain(run)
                 await deleting.remove_run(self._client, run)
-                self._on_removed(run)
-            elif self._try_upload and not run.is_archived:
-                if names.ARCHIVED not in run.labels and await self._try_upload(run):
+                if self._archive:
+                    self._archive.note_removal(run)
+            elif self._archive and not run.is_archived:
+                if names.ARCHIVED not in run.labels and await self._archive.try_upload(run):
                     has_uploaded = True
                 elif not run.is_given_up:
                     unarchived.add(run.labels[names.SCAN_NAME])
         self.unarchived = unarchived
-        return 0 if has_uploaded else _LOOK_AGAIN_SECONDS if unarchived else None
+        if has_uploaded:
+            return 0
+        return None if await self._note_deletions() and not unarchived else _LOOK_AGAIN_SECONDS
+
+    async def _catch_up_chain(self, run: KeptRun) -> None:
+        """The operator may have crashed just after it sealed this run."""
+        with suppress(ValidationError):
+            if stored := await StoredRun.read(self._client, run.scan_uid, run.name):
+                await chain.advance(self._client, stored)
+
+    async def _note_deletions(self) -> bool:
+        """Says whether that is settled."""
+        if not self._archive:
+            return True
+        chains = [ComplianceChain.model_validate(item) async for item in self._client.items(CHAINS)]
+        living = set((await self._living()).values())
+        ended = [each for each in chains if names.label_value(each.metadata.name) not in living]
+        return all([await self._archive.try_note_deletion(each) for each in ended])

@@ -12,10 +12,10 @@ from compliance_operator.api.scan import ComplianceScan, Phase
 from compliance_operator.core.results.evaluation import ScannerName
 from compliance_operator.core.results.failure import Failure
 from compliance_operator.core.results.verdict import Verdict
+from compliance_operator.core.schedule import InvalidSchedule, allowed_schedule
 from compliance_operator.scans.observed import UnreadableScan, is_running
 from compliance_operator.scans.run import status
 from compliance_operator.scans.run.planning import INVALID_SCHEDULE, INVALID_SPEC, SPEC_REASONS, schedule_advice
-from compliance_operator.scans.run.schedule import InvalidSchedule, allowed_schedule
 from compliance_operator.scans.run.status import Draft
 
 # They say when to run and what to keep, so a run is the same whatever they are.

@@ -16,13 +16,13 @@ from compliance_operator.core.results.records import CLUSTER, Origin, SkippedNod
 from compliance_operator.core.scanners.interface import Baseline, Scanner
 from compliance_operator.core.scanners.platforms import DELETED, NO_HOST_ACCESS, VIRTUAL
 from compliance_operator.core.scanners.roles import widest
+from compliance_operator.core.schedule import InvalidSchedule, allowed_schedule
 from compliance_operator.engine.rules.benchmarks import Benchmark
 from compliance_operator.engine.rules.catalog import Catalog
 from compliance_operator.engine.rules.own.sources import INVALID
 from compliance_operator.engine.scanner import Builtin
 from compliance_operator.scans.observed import Node
 from compliance_operator.scans.run.pod_resources import INVALID_RESOURCES, resources_for
-from compliance_operator.scans.run.schedule import InvalidSchedule, allowed_schedule
 from compliance_operator.scans.run.survey import Survey
 from compliance_operator.scans.scanners import scanner_for
 

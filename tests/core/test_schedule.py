@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compliance_operator.scans.run.schedule import InvalidSchedule, parse_schedule
+from compliance_operator.core.schedule import InvalidSchedule, parse_schedule
 
 THURSDAY = "2026-01-01T00:00Z"
 
