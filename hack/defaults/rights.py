@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
@@ -11,7 +11,7 @@ import yaml
 from compliance_operator.core.results.kinds import BINDING_KINDS, ROLE_KINDS
 from compliance_operator.engine.facts.holdings import EVERYONE
 from compliance_operator.engine.facts.inventory import Inventory
-from compliance_operator.engine.facts.rights import REQUESTS
+from compliance_operator.engine.facts.rights import REQUESTS, requests_allowed_by
 from hack.defaults.releases import RELEASES, minors, programs, source
 from tests.cluster.control_plane import ControlPlane
 
@@ -20,12 +20,17 @@ HEADING = """\
 # An upgrade leaves the old version's rights in place, so the versions are not kept apart.
 # Written by `./dev generate-defaults`, from the releases in hack/defaults/releases.toml.
 """
+ROLES_HEADING = """\
+# The roles that Kubernetes ships, for a manifest that binds one. Each has, of the rights that some rule asks about,
+# those that it states in any version that default-rights.toml covers. Aggregation is worked out when they are used.
+# Written by `./dev generate-defaults`, from the releases in hack/defaults/releases.toml.
+"""
 # Some controllers get a role only while their gate is on.
 _EVERY_GATE = ["--feature-gates=AllAlpha=true,AllBeta=true", "--runtime-config=api/all=true"]
 _LISTS = "kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy/testdata"
 
 
-def _clusters() -> Iterator[list[Any]]:
+def clusters() -> Iterator[list[Any]]:
     for release in RELEASES["kubernetes"]["programs"]:
         with (
             tempfile.TemporaryDirectory() as folder,
@@ -51,10 +56,10 @@ def _kubeadm_bindings() -> Iterator[Any]:
         }
 
 
-def table() -> str:
+def table(new_clusters: Sequence[list[Any]]) -> str:
     roles, controllers = {}, set()
     subjects, rights, wildcards = (defaultdict[str, set[str]](set) for _ in range(3))
-    for items in _clusters():
+    for items in new_clusters:
         inventory = Inventory(live=True)
         for item in (*items, *_kubeadm_bindings()):
             inventory.add(item["kind"], item)
@@ -75,4 +80,24 @@ def table() -> str:
     for name in sorted(roles):
         lines += ["", f"[bindings.{json.dumps(name)}]", f"role = {json.dumps(roles[name])}"]
         lines += [f"subjects = {json.dumps(sorted(subjects[name]))}", f"rights = {json.dumps(sorted(rights[name]))}"]
+    return "\n".join(lines) + "\n"
+
+
+def roles_table(new_clusters: Sequence[list[Any]]) -> str:
+    rights, labels, gathers = (defaultdict[str, set[str]](set) for _ in range(3))
+    for items in new_clusters:
+        inventory = Inventory(live=True)
+        for item in items:
+            inventory.add(item["kind"], item)
+        for role in inventory.of(*ROLE_KINDS):
+            name = str(role.named)
+            rights[name].update(str(request) for rule in role.rules for request in requests_allowed_by(rule))
+            labels[name].update(f"{key}={value}" for key, value in role.labels.items())
+            for selector in role.selectors:
+                ((key, value),) = selector["matchLabels"].items()
+                gathers[name].add(f"{key}={value}")
+    lines = [ROLES_HEADING]
+    for name in sorted(rights):
+        facts = {"labels": labels[name], "gathers": gathers[name], "rights": rights[name]}
+        lines += [f"[{json.dumps(name)}]", *(f"{key} = {json.dumps(sorted(own))}" for key, own in facts.items() if own)]
     return "\n".join(lines) + "\n"

@@ -37,7 +37,16 @@ def in_files(item, check):
             {"groups": [{"template": {"spec": pod_spec()}}, {"template": TEMPLATE}]},
             "RayCluster",
         ),
-        ("example.test/v1", "Database", {"podTemplate": PATCH}, None),
+        ("example.test/v1", "Database", {"podTemplate": {"spec": {"containers": [{"name": "a"}]}}}, None),
+        ("example.test/v1", "Database", {"podTemplate": PATCH}, "Database"),
+        (
+            "example.test/v1",
+            "Search",
+            {"podTemplate": {"spec": {"initContainers": PATCH["spec"]["containers"]}}},
+            "Search",
+        ),
+        ("example.test/v1", "Runner", {"workers": [{"podSpec": TEMPLATE["spec"]}]}, "Runner"),
+        ("example.test/v1", "Wrapper", {"manifest": workload("Pod", "inner", TEMPLATE["spec"])}, "Wrapper"),
         ("kyverno.io/v1", "Policy", {"rules": [{"pattern": {"spec": {"template": TEMPLATE}}}]}, None),
         ("example.test/v1", "Note", "text", None),
     ],
@@ -46,6 +55,12 @@ def test_a_template_in_a_file_is_named_by_the_object_that_holds_it(version, kind
     found = in_files(plain(version, kind, "app", "shop") | {"spec": spec}, "5.2.2")
 
     assert found == ({f"{shown} shop/app"} if shown else set())
+
+
+def test_a_template_need_not_be_below_spec():
+    item = plain("v1", "PodTemplate", "app", "shop") | {"template": TEMPLATE}
+
+    assert in_files(item, "5.2.2") == {"PodTemplate shop/app"}
 
 
 def test_a_broken_template_of_a_custom_kind_is_refused():

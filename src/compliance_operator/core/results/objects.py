@@ -41,4 +41,12 @@ class ManifestObject(NamedObject):
     """One that is still in a file."""
 
     file: str = ""
-    line: int = 0
+    line: int = 0  # 0 if it is the whole file
+    group: str = ""  # the folder of the chart or overlay that gave it
+
+    @property
+    def place(self) -> str:
+        """Several overlays can build on one line of a base."""
+        at = f"{self.file}:{self.line}" if self.line else self.file
+        is_plain = self.group in ("", ".") or self.file.startswith(f"{self.group}/")
+        return at if is_plain else f"{at}, in {self.group}"

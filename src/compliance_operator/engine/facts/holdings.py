@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import chain
 
-from compliance_operator.core.results.objects import ObjectKey
+from compliance_operator.core.results.objects import ManifestObject, ObjectKey
 from compliance_operator.engine.facts.rights import (
     ALL_POWERS,
     IDENTITIES,
@@ -14,6 +15,7 @@ from compliance_operator.engine.facts.rights import (
     requests_allowed_by,
 )
 from compliance_operator.engine.facts.roles import Aggregation, Binding, Role
+from compliance_operator.engine.facts.source_groups import groups_meant, source_group
 
 CLUSTER_ADMIN = ("", "ClusterRole", "cluster-admin")
 EVERYONE = frozenset({"Group system:authenticated", "Group system:unauthenticated", "User system:anonymous"})
@@ -32,9 +34,17 @@ class Holdings:
         def stated(role: Role) -> Iterator[Request]:
             return (request for rule in role.rules for request in allowed_by(rule))
 
-        self._allowed = {CLUSTER_ADMIN: allowed_by(PolicyRule(("*",), ("*",), ("*",)))}
-        self._allowed |= {role.named.key: frozenset(stated(role)) for role in roles if role.named.kind == "Role"}
-        self._allowed |= {role.named.key: whole for role, whole, _ in aggregation.gathered(stated)}
+        # Files can define a role more than once. It then allows what any definition does.
+        self._allowed: dict[ObjectKey, frozenset[Request]] = {}
+        self._by_group: dict[ObjectKey, dict[str, frozenset[Request]]] = defaultdict(dict)
+        in_namespaces = ((role, frozenset(stated(role))) for role in roles if role.named.kind == "Role")
+        for role, allowed in chain(in_namespaces, (each[:2] for each in aggregation.gathered(stated))):
+            key = role.named.key
+            self._allowed[key] = self._allowed[key] | allowed if key in self._allowed else allowed
+            if isinstance(role.named, ManifestObject):
+                own = self._by_group[key]
+                own[role.named.group] = allowed.union(own.get(role.named.group, ()))
+        self._allowed.setdefault(CLUSTER_ADMIN, allowed_by(PolicyRule(("*",), ("*",), ("*",))))
         self._aggregating = {role.named.key for role in roles if role.selectors}
         self._among = cache(among)
 
@@ -42,8 +52,29 @@ class Holdings:
         """None if its role is not there."""
         if binding.role not in self._allowed:
             return None
-        found = self._among(self._allowed[binding.role], concern, bool(binding.named.namespace))
+        found = self._among(self._given_by(binding), concern, bool(binding.named.namespace))
         return [str(request) for request in found if self._counts(request, binding)]
+
+    def missing_roles(self, binding: Binding) -> list[str]:
+        """Its own, or those that it lets someone bind or rewrite, if they are nowhere."""
+        if not binding.subjects:
+            return []
+        if binding.role not in self._allowed:
+            return [" ".join(binding.role[1:])]
+        return sorted(
+            {
+                f"{'Role' if each.resource == 'roles' else 'ClusterRole'} {each.name}"
+                for each in self._among(self._given_by(binding), "escalation", bool(binding.named.namespace))
+                if each.name and each.verb in ("bind", "escalate")
+                if not self._roles_meant(each, binding.named.namespace)
+            }
+        )
+
+    def _given_by(self, binding: Binding) -> frozenset[Request]:
+        by_group = self._by_group.get(binding.role, {})
+        if len(meant := groups_meant(source_group(binding.named), by_group)) == len(by_group):
+            return self._allowed[binding.role]
+        return frozenset(each for group in meant for each in by_group[group])
 
     def _counts(self, request: Request, binding: Binding) -> bool:
         if request.mode and request.mode not in self._modes_of(binding):
@@ -90,7 +121,7 @@ class Holdings:
             )
         )
 
-    def _roles_meant(self, request: Request, namespace: str) -> Iterable[ObjectKey]:
+    def _roles_meant(self, request: Request, namespace: str) -> Sequence[ObjectKey]:
         if request.resource == "roles" and not namespace:
             return self._roles_by_name.get(request.name, ())
         key = (namespace, "Role", request.name) if request.resource == "roles" else ("", "ClusterRole", request.name)

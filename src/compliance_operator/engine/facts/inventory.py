@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -22,7 +22,13 @@ from compliance_operator.engine.facts.network_policies import coverage_of
 from compliance_operator.engine.facts.pod_traits import Json, containers_of, require_shape, typed
 from compliance_operator.engine.facts.rights import PolicyRule
 from compliance_operator.engine.facts.roles import Aggregation, Binding, Role
-from compliance_operator.engine.facts.stock_rights import doubt_about, stock, system_subjects
+from compliance_operator.engine.facts.stock_rights import (
+    doubt_about,
+    shipped_bindings,
+    shipped_roles,
+    stock,
+    system_subjects,
+)
 from compliance_operator.engine.facts.verdicts import Coverage, Examines, PolicyFacts, Verdict, Verdicts
 from compliance_operator.engine.facts.workloads import (
     Owner,
@@ -38,7 +44,8 @@ from compliance_operator.engine.facts.workloads import (
 )
 
 _T = TypeVar("_T")
-_IN_NO_NAMESPACE = ("ClusterRole", "ClusterRoleBinding", "Namespace")
+Place = tuple[str, int, str]  # a file, a line and a group
+IN_NO_NAMESPACE = ("ClusterRole", "ClusterRoleBinding", "Namespace")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +74,10 @@ class Inventory:
         self._items.pop(kind, None)
         self.policies.objects.pop(kind, None)
 
-    def add(self, kind: str, item: Json, file: str = "", line: int = 0) -> None:
+    def add(self, kind: str, item: Json, place: Place | None = None) -> None:
         """Raises AttributeError, LookupError or TypeError on an object that the API server would refuse."""
         metadata = item["metadata"]
-        named = _named(
-            shown_kind(item["apiVersion"], item["kind"]) if kind == OTHER_KINDS else kind, metadata, file, line
-        )
+        named = _named(shown_kind(item["apiVersion"], item["kind"]) if kind == OTHER_KINDS else kind, metadata, place)
         namespace = named.namespace
         if kind in RUNNER_KINDS:
             self._add_runners(kind, named, item)
@@ -102,10 +107,10 @@ class Inventory:
             self._items[kind].append(found)
             self.policies.objects.setdefault(kind, []).extend([(named, verdicts)] if verdicts else [])
 
-    def add_verdicts(self, source: object, item: Json, verdicts: Verdicts, file: str = "", line: int = 0) -> None:
+    def add_verdicts(self, source: object, item: Json, verdicts: Verdicts, place: Place | None = None) -> None:
         """On an object of a kind that only a user's policy is about. `source` stands for its list."""
         if verdicts:
-            named = _named(shown_kind(item["apiVersion"], item["kind"]), item["metadata"], file, line)
+            named = _named(shown_kind(item["apiVersion"], item["kind"]), item["metadata"], place)
             self.policies.objects.setdefault(source, []).append((named, verdicts))
 
     def gap_in(self, kinds: Collection[str]) -> Unknown | None:
@@ -148,7 +153,22 @@ class Inventory:
 
     @cached_property
     def holdings(self) -> Holdings:
-        return Holdings(self.of(*ROLE_KINDS), self.of(*BINDING_KINDS), self.aggregation, system_subjects())
+        roles, bindings = self.of(*ROLE_KINDS), self.of(*BINDING_KINDS)
+        if self.live:
+            return Holdings(roles, bindings, self.aggregation, system_subjects())
+        roles += shipped_roles()
+        aggregation = Aggregation([role for role in roles if role.named.kind == "ClusterRole"])
+        return Holdings(roles, [*bindings, *shipped_bindings()], aggregation, system_subjects())
+
+    def add_shipped_bindings(self) -> None:
+        """Those of the roles that a file redefines: what it adds reaches their subjects. They stand at its line."""
+        shipped = defaultdict(list)
+        for binding in shipped_bindings():
+            shipped[binding.role].append(binding)
+        for role in self.of(*ROLE_KINDS):
+            for binding in shipped.get(role.named.key, ()):
+                named = replace(role.named, kind=binding.named.kind, name=binding.named.name)
+                self._items[named.kind].append(replace(binding, named=named))
 
     def unlisted_owners(self) -> set[Owner]:
         owners = {runner.owner for kind in RUNNER_KINDS for runner in self._items[kind] if runner.owner}
@@ -237,10 +257,12 @@ class ClusterView(View):
             self._take(self._inventory.gap_in(kinds), "list", kind)
 
 
-def _named(kind: str, metadata: Json, file: str, line: int) -> NamedObject:
+def _named(kind: str, metadata: Json, place: Place | None) -> NamedObject:
     name = typed(metadata, "name", str) or typed(metadata, "generateName", str) + "*"
-    namespace = "" if kind in _IN_NO_NAMESPACE else sys.intern(typed(metadata, "namespace", str) or "")
-    return ManifestObject(kind, name, namespace, file=file, line=line) if file else NamedObject(kind, name, namespace)
+    namespace = "" if kind in IN_NO_NAMESPACE else sys.intern(typed(metadata, "namespace", str) or "")
+    if not place:
+        return NamedObject(kind, name, namespace)
+    return ManifestObject(kind, name, namespace, file=place[0], line=place[1], group=place[2])
 
 
 def _texts(values: Any) -> tuple[str, ...]:

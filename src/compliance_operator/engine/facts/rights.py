@@ -117,6 +117,13 @@ def requests_allowed_by(rule: PolicyRule) -> frozenset[Request]:
     return frozenset(found)
 
 
+def rule_for(right: str) -> PolicyRule:
+    """The narrowest that allows a request, which is given as its text."""
+    verb, resource, *name = right.split(" ", 2)
+    request = next(each for each in _ASKED if (each.verb, each.resource) == (verb, resource))
+    return PolicyRule((verb,), (request.group,), (resource,), tuple(name))
+
+
 def _is_about(rule: PolicyRule, request: Request) -> bool:
     if "*" not in rule.groups and request.group not in rule.groups:
         return False

@@ -15,8 +15,8 @@ _OWN_VERSIONS = {
     **{kind: versions[0] for kind, (versions, _) in ADD_ON_WORKLOAD_KINDS.items()},
 }
 OWN_GROUPS = {kind: version.rpartition("/")[0] for kind, version in _OWN_VERSIONS.items()}
-# What looks like a template there is a pattern that pods are compared with.
-_POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh")
+# What looks like a template there is a pattern that pods are compared with, or a schema's example.
+_POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh", "apiextensions.k8s.io")
 
 
 class Owner(NamedTuple):
@@ -75,23 +75,47 @@ def pod_templates(kind: str, item: Json) -> list[Json]:
         template = item["spec"].get("template") or {}
         return [template] if (template.get("spec") or {}).get("containers") else []
     is_policy = group_of(item.get("apiVersion", "")).endswith(_POLICY_GROUPS)
-    return [] if is_policy else list(_templates_within(item.get("spec")))
+    body = {key: value for key, value in item.items() if key not in ("metadata", "status")}
+    return [] if is_policy or "metadata" not in item else list(_templates_within(body))
 
 
-def _templates_within(value: Any, key: str = "") -> Iterator[Json]:
+def _templates_within(value: Any, key: str = "", holder: Json | None = None) -> Iterator[Json]:
+    """By shape, under whatever key: an object that lists containers is a pod's spec."""
     if isinstance(value, list):
         for each in value:
             yield from _templates_within(each, key)
+    elif isinstance(value, dict) and (spec := _as_pod_spec(value)):
+        metadata = holder.get("metadata") if holder and key == "spec" else None
+        yield {"spec": spec, **({"metadata": metadata} if metadata else {})}
     elif isinstance(value, dict):
-        spec = value.get("spec") if key.lower().endswith(("template", "templatespec")) else None
-        containers = spec.get("containers") if isinstance(spec, dict) else None
-        # With no image, it is a patch that an operator lays over a template of its own.
-        if isinstance(containers, list) and any(isinstance(each, dict) and each.get("image") for each in containers):
-            named = [{"name": str(number), **each} for number, each in enumerate(containers, 1)]  # Knative needs none
-            yield value | {"spec": value["spec"] | {"containers": named}}
-        else:
-            for name, each in value.items():
-                yield from _templates_within(each, str(name))
+        for name, each in value.items():
+            yield from _templates_within(each, str(name), value)
+
+
+def _as_pod_spec(value: Json) -> Json | None:
+    lists = {key: value[key] for key in ("containers", "initContainers") if isinstance(value.get(key), list)}
+    containers = [each for own in lists.values() for each in own]
+    if not containers or not all(isinstance(each, dict) for each in containers):
+        return None
+    # With no image, it is a patch over an operator's own template, and what it leaves out tells nothing.
+    has_image = any(each.get("image") and isinstance(each["image"], str) for each in containers)
+    if not has_image and not _opens_the_node(value, containers):
+        return None
+    # Knative's need no name.
+    named = {key: [{"name": str(n), **each} for n, each in enumerate(own, 1)] for key, own in lists.items()}
+    if not named.get("containers"):
+        named = {"containers": named["initContainers"], "initContainers": []}
+    return {**value, **named}
+
+
+def _opens_the_node(spec: Json, containers: list[Json]) -> bool:
+    contexts = [each["securityContext"] for each in containers if isinstance(each.get("securityContext"), dict)]
+    volumes = spec["volumes"] if isinstance(spec.get("volumes"), list) else []
+    return (
+        any(spec.get(key) for key in ("hostPID", "hostIPC", "hostNetwork"))
+        or any(isinstance(each, dict) and each.get("hostPath") for each in volumes)
+        or any(each.get("privileged") or (each.get("capabilities") or {}).get("add") for each in contexts)
+    )
 
 
 def has_ended(kind: str, pod: Json, status: Json) -> bool:

@@ -32,16 +32,23 @@ def judge_cluster(inventory: Inventory, benchmark: Benchmark) -> Evaluation:
 
 def judge_rule(rule: Definition, cluster: ClusterView) -> Conclusion:
     if not isinstance(rule.criterion, ClusterCriterion):
-        return Conclusion(Status.NOT_CHECKED)
+        return Conclusion(Status.NOT_CHECKED, out_of_scope=not cluster.live)
     return judged(cluster, partial(_conclude, rule.name, rule.criterion, rule.manual))
 
 
 def _conclude(rule: str, criterion: ClusterCriterion, manual: bool, cluster: ClusterView) -> Conclusion:
     if not cluster.live and not isinstance(criterion, ByPolicy):
         if manual or not criterion.subjects_in_files:
-            return Conclusion(Status.NOT_CHECKED, reason="This needs the live cluster.")
+            may_show = criterion.can_fail_in_files or criterion.watched
+            if may_show and (found := _found(rule, criterion, manual, cluster)).objects:
+                return found
+            return Conclusion(Status.NOT_CHECKED, reason="This needs the live cluster.", out_of_scope=True)
         if not cluster.of(*criterion.subjects_in_files):
             raise Absent("The files hold nothing that this is about.")
+    return _found(rule, criterion, manual, cluster)
+
+
+def _found(rule: str, criterion: ClusterCriterion, manual: bool, cluster: ClusterView) -> Conclusion:
     if isinstance(criterion, PolicyCriterion):
         return by_policy(rule, criterion, cluster, partial(_of_offences, criterion, manual, cluster))
     return _of_offences(criterion, manual, cluster, criterion.offences(cluster))
@@ -54,19 +61,21 @@ def _of_offences(
     untold = []
     for named, detail in offences:
         if detail is None:
-            untold.append(str(named))
+            untold.append(named)
         else:
             details[named][detail] = None
-    objects = [_described(named, details[named]) for named in sorted(details, key=lambda each: each.key)]
-    reason = f"What {some_names(untold)} refers to is not in the files." if untold else cluster.doubt
+    objects = [described(named, details[named]) for named in sorted(details, key=lambda each: each.key)]
+    names = some_names([*dict.fromkeys(map(str, untold))])
+    reason = f"What {names} refers to is not in the files." if untold else cluster.doubt
     if manual:
         return Conclusion(Status.NOT_CHECKED, "" if objects else criterion.without_offences(cluster), objects=objects)
     if objects:
-        return Conclusion(Status.FAIL, reason=reason, objects=objects)
-    return Conclusion(Status.NOT_CHECKED if untold else Status.WARN if cluster.doubt else Status.PASS, reason=reason)
+        return Conclusion(Status.FAIL, reason=reason, objects=objects, untold=untold)
+    status = Status.NOT_CHECKED if untold else Status.WARN if cluster.doubt else Status.PASS
+    return Conclusion(status, reason=reason, untold=untold)
 
 
-def _described(named: NamedObject, details: Iterable[str | Summarised]) -> NamedObject:
+def described(named: NamedObject, details: Iterable[str | Summarised]) -> NamedObject:
     whole = [Summarised(each, tuple(faults_in(each))) if isinstance(each, str) else each for each in details]
     text = "; ".join(dict.fromkeys(each.text for each in whole))
     named = replace(named, name=bounded(named.name), detail=bounded(text, MAX_LISTING))

@@ -25,7 +25,7 @@ def by_policy(
         raise Unknown(coverage.gap)
     if coverage.not_at_rest:
         reason = f"The policy {coverage.not_at_rest}, so only a request can be judged, and no object that exists."
-        return Conclusion(Status.NOT_CHECKED, reason=reason)
+        return Conclusion(Status.NOT_CHECKED, reason=reason, out_of_scope=not cluster.live)
     places = some_names(sorted(each or "no namespace" for each in coverage.left_out), 5)
     left_out = places and f"Its bindings leave out objects in {places}."
     is_idle = isinstance(criterion, ByPolicy) and not coverage.judged_any

@@ -100,7 +100,9 @@ class Examiner:
 
     def give_namespace(self, item: Json) -> None:
         whole = {"metadata": item["metadata"], "spec": item.get("spec"), "status": item.get("status")}
-        self._namespaces[item["metadata"].get("name", "")] = self._of_namespaces.part_of(whole)
+        if (name := item["metadata"].get("name", "")) in self._namespaces:
+            self._plans.clear()  # they went by its other definition's labels
+        self._namespaces[name] = self._of_namespaces.part_of(whole)
 
     def give_params(self, policy: Policy, params: Sequence[Json]) -> None:
         compiled, coverage = self._compiled[self._policies.index(policy)], self.coverage[policy.key]

@@ -8,7 +8,7 @@ from compliance_operator.engine.facts.pod_traits import Json
 from compliance_operator.engine.policies.model import NAME_LABEL, NAMESPACES, SECRETS, Match, ParamRef, Policy, Target
 
 # Of Kubernetes' own kinds.
-_CLUSTER_WIDE = re.compile(
+CLUSTER_WIDE = re.compile(
     "Cluster.*|.*Class|.*WebhookConfiguration|.*AdmissionPolicy(Binding)?|APIService|CSIDriver|CustomResourceDefinition"
     "|FlowSchema|Node|PersistentVolume|PriorityLevelConfiguration"
 )
@@ -40,7 +40,7 @@ def target_in_files(item: Json, policies: Sequence[Policy]) -> Target | None:
     else:
         word, is_custom = kind.lower(), "." in version and ".k8s.io/" not in version
         has_home = isinstance(metadata, dict) and bool(metadata.get("namespace"))
-        namespaced = (has_home or None) if is_custom else not _CLUSTER_WIDE.fullmatch(kind)
+        namespaced = (has_home or None) if is_custom else not CLUSTER_WIDE.fullmatch(kind)
         usual = (
             word if kind == "Endpoints" else re.sub("(?<![aeiou])y$", "ie", re.sub("(s|x|[cs]h)$", r"\1e", word)) + "s"
         )

@@ -1,6 +1,8 @@
 """The rules about roles, bindings and service accounts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Annotated
 
@@ -10,10 +12,11 @@ from compliance_operator.core.results.faults import faults_of_grant
 from compliance_operator.core.results.kinds import BINDING_KINDS, ROLE_KINDS, RUNNER_KINDS
 from compliance_operator.core.text.words import some_names
 from compliance_operator.engine.facts.holdings import CLUSTER_ADMIN
-from compliance_operator.engine.facts.inventory import ClusterView
+from compliance_operator.engine.facts.inventory import ClusterView, Plain
 from compliance_operator.engine.facts.pod_traits import Summarised
 from compliance_operator.engine.facts.rights import REQUESTS
 from compliance_operator.engine.facts.roles import Binding
+from compliance_operator.engine.facts.source_groups import groups_meant, source_group
 from compliance_operator.engine.rules.criteria import ClusterCriterion, Offence
 
 _ALL_ACCOUNTS = "Group system:serviceaccounts"
@@ -37,9 +40,9 @@ class Holders(ClusterCriterion):
         concern, holdings = self.of, cluster.holdings()
         for binding in cluster.of(*BINDING_KINDS):
             found = holdings.rights(binding, concern)
-            if found is None and binding.subjects and not cluster.live:
+            if not cluster.live and (found is None or concern == "escalation") and holdings.missing_roles(binding):
                 yield binding.named, None
-            elif found and (subjects := _strangers(cluster, binding, found)):
+            if found and (subjects := _strangers(cluster, binding, found)):
                 role, what = " ".join(binding.role[1:]), ["everything"] if concern == "everything" else found
                 text = f"{role} allows {some_names(what, 4)} to {some_names(subjects, 10)}"
                 yield binding.named, Summarised(text, faults_of_grant(role, what, subjects))
@@ -105,10 +108,20 @@ def _bound_groups(cluster: ClusterView) -> dict[str, list[Binding]]:
 
 class DefaultAccounts(ClusterCriterion):
     kinds = (*BINDING_KINDS, "ClusterRole", "ServiceAccount")
+    can_fail_in_files = True
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
         bound = _bound_accounts(cluster) | _bound_groups(cluster)
-        for account in (each for each in cluster.of("ServiceAccount") if each.named.name == "default"):
+        accounts = [each for each in cluster.of("ServiceAccount") if each.named.name == "default"]
+        if not cluster.live:
+            # Every namespace has one, though no file defines it. It stands at the line that gives it a role.
+            defined = {each.named.namespace for each in accounts}
+            accounts += [
+                Plain(replace(bindings[0].named, kind="ServiceAccount", name="default", namespace=namespace), False)
+                for name, bindings in bound.items()
+                if name.endswith("/default") and (namespace := name.removesuffix("/default")) not in defined
+            ]
+        for account in accounts:
             if account.value is not False:
                 yield account.named, "automountServiceAccountToken is not false"
             known_as = (
@@ -129,16 +142,29 @@ class NeedlessTokens(ClusterCriterion):
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
         bound = _bound_accounts(cluster)
-        accounts = {f"{each.named.namespace}/{each.named.name}": each.value for each in cluster.of("ServiceAccount")}
+        # By account, then by the chart or overlay that defines it: whether it withholds its token.
+        accounts: dict[str, dict[str, bool]] = defaultdict(dict)
+        for each in cluster.of("ServiceAccount"):
+            own, group = accounts[f"{each.named.namespace}/{each.named.name}"], source_group(each.named)
+            own[group] = own.get(group, True) and each.value is False
+        rivals = defaultdict(set)
+        for workload in filter(source_group, cluster.workloads()):
+            rivals[workload.key].add(source_group(workload))
         for workload, pods in cluster.workloads().items():
             for name, mounted in dict.fromkeys(pod.token for pod in pods):
                 account = f"{workload.namespace}/{name}"
-                if (accounts.get(account) if mounted is None else mounted) is False:
+                defined = accounts.get(account, {})
+                withheld = bool(defined) and all(
+                    defined[group] for group in groups_meant(source_group(workload), defined)
+                )
+                if withheld if mounted is None else not mounted:
                     continue
+                # Another overlay of this workload is applied in its place, so its bindings give this one nothing.
+                others = rivals.get(workload.key, set()) - {source_group(workload)}
                 if name == "default":
                     yield workload, "mounts the token of the default service account"
-                elif account not in bound:
-                    can_tell = cluster.live or account in accounts
+                elif all(source_group(each.named) in others for each in bound.get(account, ())):
+                    can_tell = cluster.live or bool(defined)
                     yield workload, f"mounts the token of {name}, which has no role" if can_tell else None
 
 

@@ -21,6 +21,9 @@ class Conclusion:
     reason: str = ""
     by_default: bool = False
     objects: Sequence[NamedObject] = ()
+    # Only of files:
+    untold: Sequence[NamedObject] = ()  # those that it would take more files to judge
+    out_of_scope: bool = False  # no file could answer it
 
 
 def about(setting: Setting, holds: bool, expected: str, remedy: Remedy, *, found: str = "") -> Conclusion:

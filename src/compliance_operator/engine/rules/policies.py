@@ -84,6 +84,7 @@ class InNamespaces(PolicyCriterion):
 
 class WithoutPodSecurity(PolicyCriterion):
     kinds = ("Namespace",)
+    subjects_in_files = kinds
 
     @property
     def policy(self) -> "Policy":
