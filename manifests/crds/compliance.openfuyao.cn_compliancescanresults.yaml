@@ -427,6 +427,95 @@ spec:
                 - count
                 - findings
                 type: object
+              ages:
+                properties:
+                  allowedDays:
+                    properties:
+                      high:
+                        description: Days that a finding of high severity may stay open.
+                        maximum: 36500
+                        minimum: 1
+                        type: integer
+                      medium:
+                        description: The same for medium severity.
+                        maximum: 36500
+                        minimum: 1
+                        type: integer
+                      low:
+                        description: The same for low severity.
+                        maximum: 36500
+                        minimum: 1
+                        type: integer
+                    required:
+                    - high
+                    - medium
+                    - low
+                    type: object
+                    description: The chart's remediationDays when the run ended.
+                  clocks:
+                    description: 'When each rule was first seen to fail on each node or object: gzip then base64.'
+                    type: string
+                required:
+                - allowedDays
+                - clocks
+                type: object
+                description: Since when each finding has stood. Absent in release 0.1.0.
+              overdue:
+                properties:
+                  high:
+                    description: Findings of high severity.
+                    type: integer
+                  medium:
+                    description: Findings of medium severity.
+                    type: integer
+                  low:
+                    description: Findings of low severity.
+                    type: integer
+                  info:
+                    description: Findings on unscored rules.
+                    type: integer
+                type: object
+                description: Open findings past due, over all nodes and objects.
+              fellDue:
+                description: Those of them that were not overdue before this run.
+                properties:
+                  count:
+                    description: How many, over all nodes and objects.
+                    type: integer
+                  findings:
+                    description: The first 20, the most severe first.
+                    items:
+                      properties:
+                        id:
+                          description: The check.
+                          type: string
+                        severity:
+                          description: Its severity.
+                          type: string
+                        node:
+                          description: The node, if the finding names no object.
+                          type: string
+                        kind:
+                          description: Otherwise the object's kind.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        owner:
+                          description: Who answers for it.
+                          type: string
+                      required:
+                      - id
+                      - severity
+                      type: object
+                    type: array
+                required:
+                - count
+                - findings
+                type: object
               excused:
                 description: Checks that an exception excused. The summary counts them as they ran.
                 type: integer

@@ -450,6 +450,22 @@ spec:
                     newFindings:
                       description: Open findings, over all nodes and objects, that nobody had accepted.
                       type: integer
+                    overdue:
+                      properties:
+                        high:
+                          description: Findings of high severity.
+                          type: integer
+                        medium:
+                          description: Findings of medium severity.
+                          type: integer
+                        low:
+                          description: Findings of low severity.
+                          type: integer
+                        info:
+                          description: Findings on unscored rules.
+                          type: integer
+                      type: object
+                      description: Open findings past due, over all nodes and objects.
                     excused:
                       description: Checks that an exception excused.
                       type: integer

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from compliance_operator.api.meta import LocalObjectReference, Quantity, ResourceRequirements
 from compliance_operator.core import durations
 from compliance_operator.core.model import Model
+from compliance_operator.core.results.deadlines import USUAL_DAYS, AllowedDays
 from compliance_operator.core.results.evaluation import ScannerName
 
 CONFIG_KEY = "config.yaml"
@@ -72,3 +73,4 @@ class OperatorConfig(_Settings):
     cluster_name: str = Field("", max_length=63, pattern=r"^([A-Za-z0-9][-_.A-Za-z0-9]*)?$")
     archive: ArchiveSettings = ArchiveSettings()
     max_exception_days: int = Field(0, ge=0, le=36500)  # 0 is no cap
+    remediation_days: AllowedDays = USUAL_DAYS

@@ -138,6 +138,7 @@ class HistoryEntry(Model):
     matching_nodes: int = Field(0, description="Nodes that matched the scan, skipped ones included.")
     findings: SeverityCounts = Field(SeverityCounts(), description="Findings that are not excused, over all nodes.")
     new_findings: int = Field(0, description="Open findings, over all nodes and objects, that nobody had accepted.")
+    overdue: SeverityCounts = Field(SeverityCounts(), description="Open findings past due, over all nodes and objects.")
     excused: int = Field(0, description="Checks that an exception excused.")
 
     @classmethod
@@ -154,6 +155,7 @@ class HistoryEntry(Model):
             matching_nodes=run.node_count + len(run.skipped_nodes),
             findings=run.findings,
             new_findings=run.new_findings,
+            overdue=run.overdue,
             excused=run.excused,
         )
 

@@ -241,6 +241,7 @@ class Reconciler:
                 None if isinstance(key, Failure) else key,
                 run.passed_over,
                 self._context.config.max_exception_days,
+                self._context.config.remediation_days,
             )
         except completion.ResultsMissing:
             del self._work[scan.metadata.name]

@@ -13,6 +13,7 @@ from compliance_operator.core.report import formats
 from compliance_operator.core.report.builder import ReportBuilder
 from compliance_operator.core.report.model import TrendPoint
 from compliance_operator.core.results import seal
+from compliance_operator.core.results.ages.clocks import Clocks
 from compliance_operator.core.results.drift.comparison import as_baseline, compare
 from compliance_operator.core.results.evaluation import NodeType, Role
 from compliance_operator.core.results.exceptions import AppliedException
@@ -88,7 +89,7 @@ class StoredRun:
         return output.getvalue()
 
 
-def stored_run(by_node, *, exceptions=(), skipped=None, days_later=0, known=None):
+def stored_run(by_node, *, exceptions=(), skipped=None, days_later=0, known=None, after=None):
     started = STARTED + timedelta(days=days_later)
     ended, scan_id, first = (
         started + timedelta(seconds=48),
@@ -107,7 +108,8 @@ def stored_run(by_node, *, exceptions=(), skipped=None, days_later=0, known=None
         skipped_nodes=[SkippedNode(node_name=name, reason=reason) for name, reason in (skipped or {}).items()],
         origin=Origin(cluster_id="0b7e6c1a-5d0c-4f4e-9d53-2a1c8e7f6b90", kubernetes_version="v1.34.3"),
     )
-    tally, records, rule_texts, named = Tally(run, exceptions, ended, None, known), {}, {}, {}
+    clocks = after and Clocks.unpacked(after.run.ages.clocks)
+    tally, records, rule_texts, named = Tally(run, exceptions, ended, None, known, clocks), {}, {}, {}
     for number, (node, evaluation) in enumerate(by_node.items()):
         if id(evaluation.rules) not in named:
             text = RuleText.of(evaluation)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.report.departures import departures_in_words, tailoring_in_brief
 from compliance_operator.core.report.sentences import departure_in_words
+from compliance_operator.core.results.ages.reading import Age, RunAges, is_finding
 from compliance_operator.core.results.checks import Rule, Severity, Summary
 from compliance_operator.core.results.drift.changes import Drift
 from compliance_operator.core.results.drift.new_findings import Memory, Open, Scanned
@@ -151,6 +152,46 @@ class Report:
 
     def is_new(self, entry: Entry, offender: Offender) -> bool:
         return bool(self.new_objects) and entry.key_of(offender) in self.new_objects
+
+    @cached_property
+    def _ages(self) -> RunAges:
+        return RunAges.of_run(self.run)
+
+    def has_age(self, entry: Entry) -> bool:
+        """Every finding of a run of the operator's has one, waived or not."""
+        return not self.converted and is_finding(entry)
+
+    def age(self, entry: Entry, node_name: str = "", offender: Offender | None = None) -> Age | None:
+        """On that node or of that object. With neither, or with a node whose finding names objects, the oldest."""
+        if not self.has_age(entry):
+            return None
+        if offender or (node_name and not entry.objects):
+            return self._ages.of(entry, node_name, offender)
+        return self._oldest.get(entry)
+
+    @cached_property
+    def ages(self) -> Mapping[Entry, Sequence[Age]]:
+        """For each finding: one for each of its objects, or else of its nodes, in their order."""
+        return {entry: self._ages.all_of(entry) for entry in self.entries if self.has_age(entry)}
+
+    @cached_property
+    def _oldest(self) -> Mapping[Entry, Age]:
+        """Where some objects are waived and some are not, of those that are not."""
+        oldest = {}
+        for entry, ages in self.ages.items():
+            open_ages = [age for age, each in zip(ages, entry.objects, strict=False) if not each.exception]
+            oldest[entry] = min(open_ages or ages, key=lambda age: age.first_seen)
+        return oldest
+
+    @cached_property
+    def overdue(self) -> Mapping[Entry, int]:
+        """On how many nodes or objects, for each entry that is overdue on any."""
+        return {entry: late for entry, ages in self.ages.items() if (late := sum(age.is_overdue for age in ages))}
+
+    @property
+    def overdue_count(self) -> int:
+        """Over all nodes and objects."""
+        return sum(self.overdue.values())
 
     @property
     def scanner(self) -> str:

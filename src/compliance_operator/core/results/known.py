@@ -60,7 +60,7 @@ class NewFinding(Model):
 
 
 class Regression(Model):
-    """The new findings that the run before did not have open."""
+    """Findings that are worse than in the run before: new, or overdue."""
 
     count: int = Field(description="How many, over all nodes and objects.")
     findings: list[NewFinding] = Field(description="The first 20, the most severe first.")

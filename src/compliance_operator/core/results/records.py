@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from compliance_operator.core.model import Field, Model, Time
 from compliance_operator.core.results.chain import Link
 from compliance_operator.core.results.checks import Check, Rule, Status, Summary
+from compliance_operator.core.results.deadlines import Ages
 from compliance_operator.core.results.editions import Edition
 from compliance_operator.core.results.evaluation import Evaluation, NodeType, ScannerName
 from compliance_operator.core.results.exceptions import AppliedException
@@ -231,6 +232,9 @@ class RunRecord(Model):
     new_findings: int = Field(0, description="Open findings, over all nodes and objects, that `baseline` lacks.")
     baseline: Known | None = Field(None, description="The open findings that are not new. Absent in release 0.1.0.")
     regression: Regression | None = Field(None, description="The new findings that first show in this run.")
+    ages: Ages | None = Field(None, description="Since when each finding has stood. Absent in release 0.1.0.")
+    overdue: SeverityCounts = Field(SeverityCounts(), description="Open findings past due, over all nodes and objects.")
+    fell_due: Regression | None = Field(None, description="Those of them that were not overdue before this run.")
     excused: int = Field(0, description="Checks that an exception excused. The summary counts them as they ran.")
     exceptions: list[AppliedException] = Field([], description="The exceptions in force when the run ended.")
     origin: Origin = Field(Origin(), description="Where the run took place.")

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
+from compliance_operator.core.results.ages.ageing import Ageing
+from compliance_operator.core.results.ages.clocks import Clocks
 from compliance_operator.core.results.checks import SCAN_ERROR_ID, Check, Rule, Severity, Status, Summary
+from compliance_operator.core.results.deadlines import USUAL_DAYS, AllowedDays
 from compliance_operator.core.results.drift.earlier import EarlierFindings
 from compliance_operator.core.results.drift.new_findings import Memory, Scanned, regression_of
 from compliance_operator.core.results.evaluation import NodeType
@@ -52,7 +55,10 @@ class Tally:
         ended: datetime,
         earlier: EarlierFindings | None,
         known: Known | None = None,
+        clocks: Clocks | None = None,
+        allowed_days: AllowedDays = USUAL_DAYS,
     ) -> None:
+        self._ageing, self._allowed_days = Ageing(clocks or Clocks()), allowed_days
         self._known = known or Known()
         self._run = run
         self._exceptions = exceptions
@@ -89,6 +95,7 @@ class Tally:
         self._uses.update(exception.name for entry in outcome.not_passed for exception in entry.exceptions)
         self._findings.update(entry.severity for entry in outcome.not_passed if entry.standing is Standing.OPEN)
         self._scanned[record.node_name] = Scanned(record.node_type, outcome)
+        self._ageing.add(record, outcome)
 
     def attest(self, check_ids: Iterable[str]) -> None:
         """For rules that the content leaves out. They are in no count, but each must be attested."""
@@ -120,6 +127,7 @@ class Tally:
         applied = [exception for exceptions in self._in_force.values() for exception in exceptions]
         nodes = sorted(self._nodes, key=lambda node: node.node_name)
         benchmark = self._run.benchmark or next(iter(self._in_force), "")
+        run = self._run.model_copy(update={"benchmark": benchmark})
         return {
             "benchmark": benchmark,
             "summary": self._summary,
@@ -129,7 +137,8 @@ class Tally:
             "failure": failure,
             "errored_nodes": sum(node.summary.error > 0 for node in nodes if node.node_type is not NodeType.CLUSTER),
             "findings": SeverityCounts(**{severity.value: count for severity, count in self._findings.items()}),
-            **self._new_findings(self._run.model_copy(update={"benchmark": benchmark})),
+            **self._new_findings(run),
+            **self._ageing.outcome(run, self._ended, self._allowed_days),
             "excused": excused,
             "exceptions": [each.model_copy(update={"excused": self._uses[each.name]}) for each in applied],
         }

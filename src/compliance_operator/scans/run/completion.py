@@ -17,7 +17,9 @@ from compliance_operator.api.scan import ComplianceScan
 from compliance_operator.core.evidence import signing
 from compliance_operator.core.knowledge import references
 from compliance_operator.core.results import seal
+from compliance_operator.core.results.ages.clocks import Clocks
 from compliance_operator.core.results.checks import Rule
+from compliance_operator.core.results.deadlines import USUAL_DAYS, AllowedDays
 from compliance_operator.core.results.drift.earlier import EarlierFindings
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.exceptions import AppliedException
@@ -36,6 +38,7 @@ from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import Json
 from compliance_operator.scans.run.status import outcome_in_words
 from compliance_operator.store import chain, writing
+from compliance_operator.store.ages import clocks_so_far
 from compliance_operator.store.baseline import known_so_far
 from compliance_operator.store.exceptions import exceptions_for
 from compliance_operator.store.history import look_back
@@ -63,6 +66,7 @@ async def complete(
     key: Ed25519PrivateKey | None,
     passed_over: Mapping[str, str] | None = None,
     max_exception_days: int = 0,
+    allowed_days: AllowedDays = USUAL_DAYS,
 ) -> ResultSpec:
     """Returns the complete record. Once that is stored, repeating this changes nothing."""
     if not (stored := await StoredRun.read(client, scan.metadata.uid, result_name)):
@@ -72,7 +76,7 @@ async def complete(
         exceptions = await exceptions_for(
             client, scan.metadata.uid, stored, scan.status.scan_history, now, max_exception_days, pin=True
         )
-        spec, digest = await completed_spec(client, scan, stored, now, passed_over or {}, exceptions)
+        spec, digest = await completed_spec(client, scan, stored, now, passed_over or {}, exceptions, allowed_days)
         spec["seal"] = (signing.sign(digest, key) if key else seal.Seal(digest=digest)).stored()
         result = stored.result | {"spec": spec}
         answer = await client.replace(RESULTS, result, metadata_only=True)
@@ -95,6 +99,7 @@ async def completed_spec(
     now: datetime,
     passed_over: Mapping[str, str],
     exceptions: Sequence[AppliedException],
+    allowed_days: AllowedDays = USUAL_DAYS,
 ) -> tuple[Json, str]:
     """The result's spec, and the run's digest."""
     if not (plan := stored.record.plan):
@@ -106,8 +111,9 @@ async def completed_spec(
         log.warning("an earlier run cannot be read, so every new finding counts as a regression")
     known = await known_so_far(client, scan.metadata, scan.status.scan_history)
     record = record.model_copy(update={"chain": await chain.link_for(client, scan, record, now)})
+    clocks = await clocks_so_far(client, scan.metadata.uid, scan.status.scan_history)
     while True:
-        tally = Tally(record, exceptions, now, earlier, known)
+        tally = Tally(record, exceptions, now, earlier, known, clocks, allowed_days)
         files = await _add_up(client, stored, plan, tally, passed_over)
         spec = await asyncio.to_thread(_spec, record, plan, tally)
         used = stored_size({"exceptions": spec.get("exceptions", [])})
@@ -196,6 +202,10 @@ def _spec(record: ResultSpec, plan: Plan, tally: Tally) -> Json:
             pattern.pop("accepts", None)
     if stored_size(spec) > MAX_OBJECT_BYTES:
         spec.pop("nodeSummaries", None)
+    # Dates give way to exceptions, which decide the verdict.
+    if (excess := stored_size(spec) - MAX_OBJECT_BYTES) > 0:
+        clocks = spec["ages"]["clocks"]
+        spec["ages"]["clocks"] = Clocks.unpacked(clocks).packed(len(clocks) - excess)
     return spec
 
 

@@ -1,0 +1,1 @@
+"""How long each finding has stood, and when it is due."""
