@@ -992,6 +992,9 @@ spec:
                       pinnedImage:
                         description: 'builtin: the manager''s image by its digest, where it has one.'
                         type: string
+                      ownerLabel:
+                        description: 'builtin: the label of a namespace that names its owner.'
+                        type: string
                       definition:
                         description: 'builtin: a ComplianceBenchmark with its parents, policies, bindings and parameters,
                           as JSON.'

@@ -9,7 +9,12 @@ from compliance_operator.cli.common.output import write
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.results.evaluation import Evaluation, Role, ScannerName
 from compliance_operator.core.results.failure import ScanProblem
-from compliance_operator.core.scanners.builtin import DEFINITION_VARIABLE, SERVER_VERSION_VARIABLE, log_of
+from compliance_operator.core.scanners.builtin import (
+    DEFINITION_VARIABLE,
+    OWNER_LABEL_VARIABLE,
+    SERVER_VERSION_VARIABLE,
+    log_of,
+)
 from compliance_operator.core.scanners.redaction import excerpt_line
 from compliance_operator.core.scanners.roles import widest
 from compliance_operator.engine.collect.node.reader import NodeReader
@@ -59,10 +64,9 @@ def _check_cluster(catalog: Catalog, benchmark: str) -> Evaluation:
     from compliance_operator.cli.common.cluster import with_cluster
     from compliance_operator.engine.collect.cluster import check_cluster
 
+    in_pod, label = argparse.Namespace(kubeconfig=None, context=None), os.environ.get(OWNER_LABEL_VARIABLE, "")
     try:
-        return with_cluster(
-            argparse.Namespace(kubeconfig=None, context=None), lambda api: check_cluster(api, catalog, benchmark)
-        )
+        return with_cluster(in_pod, lambda api: check_cluster(api, catalog, benchmark, owner_label=label))
     except CommandError as error:
         advice = "Check that pods can reach the API server, and networkPolicy.apiServer in the chart."
         raise ScanProblem("ApiUnreachable", f"{excerpt_line(str(error))}. {advice}") from None

@@ -4,6 +4,7 @@ examples:
   %(prog)s cis-scan > report.html
   %(prog)s cis-scan --node worker-1 --format table
   %(prog)s cis-scan --namespace shop -o shop.html
+  %(prog)s cis-scan --owner payments --format table
   %(prog)s cis-scan --format junit -o junit.xml --fail-on high
   %(prog)s cis-scan --baseline approved.json --fail-on new --format table
   %(prog)s cis-scan --archive s3://evidence/k8s --scan-id 20260521-100015-b2c1
@@ -40,6 +41,7 @@ from compliance_operator.cli.common.runs import (
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.report import formats
 from compliance_operator.core.report.model import Report
+from compliance_operator.core.report.shares import of_owner, outcomes_of_owner, require_owner
 from compliance_operator.core.results.drift.comparison import as_baseline, compare
 from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.store.history import Runs, StoredScan
@@ -52,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     part = parser.add_mutually_exclusive_group()
     part.add_argument("--node", default="", help="report on this node alone; '(cluster)' is the cluster-wide checks")
     add_namespace_argument(part)
+    part.add_argument("--owner", default="", metavar="NAME", help="report on what this owner answers for alone")
     add_report_arguments(parser)
     add_fail_on_argument(parser)
     add_baseline_argument(parser)
@@ -83,13 +86,21 @@ async def _read(runs: Runs, arguments: argparse.Namespace) -> Report:
     # Most of reading is waiting for the API server.
     report, _ = await asyncio.gather(reading, asyncio.to_thread(formats.prepare, format_of(arguments)))
     require_node(report)
-    if not report.only_node and not report.is_preview and format_of(arguments) == "html":
+    owners, owner = report.owners, arguments.owner and require_owner(report, arguments.owner)
+
+    def own(whole: Report) -> Report:
+        return of_owner(whole, owner, owners) if owner else whole
+
+    if not arguments.baseline:
+        report = await runs.as_accepted_now(entry, report)
+    report = own(report)
+    part["only_node"] = report.only_node if owner else arguments.node
+    if not report.only_node and not owner and not report.is_preview and format_of(arguments) == "html":
         report = await with_trend(runs, entry, report)
     if arguments.baseline:
         baseline = await baseline_of(runs, arguments, **part)
         report = noting_baseline(report, baseline)
-        return replace(report, drift=against_baseline(baseline, report), known=as_baseline(baseline))
-    report = await runs.as_accepted_now(entry, report)
+        return replace(report, drift=against_baseline(own(baseline), report), known=as_baseline(baseline))
     if format_of(arguments) not in formats.SHOW_DRIFT:
         # The other formats only mark the objects that have newly come under a waiver.
         if not any(each.objects for each in report.entries):
@@ -100,7 +111,9 @@ async def _read(runs: Runs, arguments: argparse.Namespace) -> Report:
             before = await runs.report(earlier, keep_evidence=False, **part)
             # The page shows what changed since the run before. In SARIF, new means what it means to a gate.
             known = report.baseline if format_of(arguments) == "sarif" else None
-            report = replace(report, drift=compare(before, report, await runs.last_good(earlier, before), known))
+            last_good = await runs.last_good(earlier, before)
+            last_good = outcomes_of_owner(last_good, owner, owners) if owner else last_good
+            report = replace(report, drift=compare(own(before), report, last_good, known))
     except RunGone as error:
         remark(f"Warning: no comparison with the run before: {error}")
     return report

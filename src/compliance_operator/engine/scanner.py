@@ -8,6 +8,7 @@ from compliance_operator.core.results.failure import Failure, ScanProblem
 from compliance_operator.core.scanners import limits, sockets
 from compliance_operator.core.scanners.builtin import (
     DEFINITION_VARIABLE,
+    OWNER_LABEL_VARIABLE,
     SERVER_VERSION_VARIABLE,
     payload_of,
     read_frame,
@@ -60,6 +61,7 @@ class Builtin:
             sources = Sources.from_text(baseline.definition)
             environment[DEFINITION_VARIABLE] = (sources if role is Role.CLUSTER else sources.for_nodes()).packed
         if role is Role.CLUSTER:
+            environment |= {OWNER_LABEL_VARIABLE: baseline.owner_label} if baseline.owner_label else {}
             return Task(command=command, environment=environment, user=NOBODY, api_token=True)
         return Task(
             command=[*command, f"--root={_ROOT}"],

@@ -120,7 +120,7 @@ class ReportBuilder:
             summary=summary,
             coverage=coverage,
             nodes=nodes,
-            entries=sorted(entries, key=_most_pressing_first),
+            entries=sorted(entries, key=most_pressing_first),
             title=title,
             benchmark_id=benchmark_id,
             only_node=self._only_node,
@@ -186,7 +186,7 @@ def _gather_nodes(nodes: list[NodeReport]) -> None:
         entry.evidence = dict(sorted(entry.evidence.items(), key=lambda group: -len(group[1])))
 
 
-def _most_pressing_first(entry: Entry) -> tuple[int | str, ...]:
+def most_pressing_first(entry: Entry) -> tuple[int | str, ...]:
     severity = list(Severity).index(entry.severity) if entry.standing is Standing.OPEN else 0
     standing = list(Standing).index(entry.standing)
     return standing, severity, natural_order(entry.id), entry.id, entry.status, entry.nodes[0]

@@ -29,8 +29,9 @@ def by_owner(report: Report) -> list[Owned]:
     for entry in report.entries:
         if entry.manual or entry.standing not in (Standing.OPEN, Standing.EXCUSED):
             continue
-        places = [(each.named, "", each.standing) for each in entry.objects]
-        for named, node, standing in places or [(None, node, entry.standing) for node in entry.nodes]:
+        on_objects = ((each.named, "", each.standing) for each in entry.objects)
+        on_nodes = ((None, node, entry.standing) for node in entry.nodes)
+        for named, node, standing in on_objects if entry.objects else on_nodes:
             name = report.owner_of(named)
             owned = found.get(name) or found.setdefault(name, Owned(name))
             owned.open[entry.severity] += standing is Standing.OPEN

@@ -9,7 +9,8 @@ from compliance_operator.core.report.builder import ReportBuilder
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.checks import Summary
 from compliance_operator.core.results.evaluation import Evaluation, NodeType
-from compliance_operator.core.results.records import NodeRecord, RuleText, RunRecord
+from compliance_operator.core.results.owners import DEFAULT_CLUSTER_OWNER
+from compliance_operator.core.results.records import NodeRecord, Origin, RuleText, RunRecord
 from compliance_operator.core.results.verdict import verdict
 
 _NAME = "converted"
@@ -41,6 +42,7 @@ def converted_report(
         summary=summary,
         scan_start_time=now,
         scan_end_time=now,
+        origin=Origin(cluster_owner=DEFAULT_CLUSTER_OWNER if command == "check cluster" else ""),
         result=verdict(summary, unanswered=len(left_out(evaluations[0].scanner, benchmark, checked))),
     )
     builder = ReportBuilder(run, only_node=only_node, namespace=namespace)

@@ -26,7 +26,8 @@ def split(record: NodeRecord, name: str) -> tuple[NodeRecord, dict[str, NodeReco
 
     A part is named by its content, so one that an earlier attempt left behind is never taken for it.
     """
-    if sum(_size(named) for check in record.non_pass_results for named in check.objects) <= PART_BYTES:
+    size = sum(_size(named) for check in record.non_pass_results for named in check.objects)
+    if not size or size + len(canonical(record.owners)) <= PART_BYTES:
         return record, {}
     kept = {"scan_id", "scan_name", "node_name", "node_type", "scan_start_time", "scan_end_time"}
     common = {field: value for field, value in record if field in kept}

@@ -19,6 +19,8 @@ FRAME_FACT = ("scanner", ScannerName.BUILTIN.value)
 DEFINITION_VARIABLE = "SCAN_DEFINITION"
 # Bounds the versions that a node does not show. Not a flag, which the image of another build would refuse.
 SERVER_VERSION_VARIABLE = "SERVER_VERSION"
+# Names the namespace label that holds an owner. Not a flag either.
+OWNER_LABEL_VARIABLE = "OWNER_LABEL"
 _MOST_PATHS = 500
 _EVALUATION, _RULES = TypeAdapter(Evaluation), TypeAdapter(list[Rule])
 
@@ -57,6 +59,7 @@ def read_frame(found: Frame) -> Evaluation:
         scanner_version=excerpt_line(printed.scanner_version, 60),
         passed_by_default=[check.id for check in checks if check.id in defaults and check.status is Status.PASS],
         namespaces=[limits.bounded(name, 63) for name in printed.namespaces],
+        owners={limits.bounded(name, 63): limits.bounded(owner, 63) for name, owner in printed.owners.items()},
         tailoring=printed.tailoring,
     )
 

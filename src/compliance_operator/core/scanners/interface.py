@@ -47,6 +47,7 @@ class Baseline(Model):
     platform: str = Field("", description="The Kubernetes distribution, where it matters to the scanner.")
     rules_digest: str = Field("", description="builtin: the digest of the rules. A result from others is refused.")
     pinned_image: str = Field("", description="builtin: the manager's image by its digest, where it has one.")
+    owner_label: str = Field("", description="builtin: the label of a namespace that names its owner.")
     definition: str = Field(
         "", description="builtin: a ComplianceBenchmark with its parents, policies, bindings and parameters, as JSON."
     )

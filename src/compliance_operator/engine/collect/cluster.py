@@ -5,11 +5,13 @@ import re
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, closing, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from compliance_operator.core.results.evaluation import Evaluation
 from compliance_operator.core.results.kinds import ADD_ON_KINDS, KINDS, OTHER_KINDS, RUNNER_KINDS
+from compliance_operator.core.results.owners import DEFAULT_OWNER_LABEL
 from compliance_operator.core.scanners.platforms import platform_of
 from compliance_operator.core.scanners.redaction import excerpt_line
 from compliance_operator.engine.collect.examination import examiner_for
@@ -35,11 +37,16 @@ _MAX_OWNER_KINDS = 100
 _NEVER_EMPTY = ("Namespace", "Service", "ClusterRole", "ClusterRoleBinding")
 
 
-async def check_cluster(client: Client, catalog: Catalog, asked: str) -> Evaluation:
+async def check_cluster(
+    client: Client, catalog: Catalog, asked: str, *, owner_label: str = DEFAULT_OWNER_LABEL
+) -> Evaluation:
     """With none asked for, by the benchmark that fits. Raises ApiError and ScanProblem."""
     version = await client.server_version()
     benchmark = catalog.benchmark(catalog.choose(asked, version, "" if asked else await _platform(client)).benchmark)
-    return judge_cluster(await read_cluster(client, version, benchmark), benchmark)
+    inventory = await read_cluster(client, version, benchmark)
+    namespaces = () if "Namespace" in inventory.gaps else inventory.of("Namespace")
+    owners = {each.named.name: owner for each in namespaces if (owner := each.labels.get(owner_label))}
+    return replace(judge_cluster(inventory, benchmark), owners=owners)
 
 
 async def _platform(client: Client) -> str:

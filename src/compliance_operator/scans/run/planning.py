@@ -58,6 +58,7 @@ def plan_run(
     origin: Origin,
     settings: JobSettings,
     seen: Survey | None = None,
+    owner_label: str = "",
 ) -> ResultSpec:
     """A run that cannot go ahead has a plan too: one with a failure and no nodes."""
     spec, seen = scan.spec, seen or Survey()
@@ -79,6 +80,8 @@ def plan_run(
         scanner = scanner_for(spec.scanner, catalog)
         baseline = scanner.choose_baseline(options, origin.kubernetes_version)
         baseline = baseline.model_copy(update={"pinned_image": seen.pinned_image})
+        if spec.scanner is ScannerName.BUILTIN:
+            baseline = baseline.model_copy(update={"owner_label": owner_label})
         benchmark = scanner.benchmark_of(baseline) if isinstance(scanner, Builtin) else None
         tailoring = benchmark.tailoring if benchmark else None
         if benchmark and benchmark.is_of_objects_alone:

@@ -6,10 +6,12 @@ from typing import Any
 
 from compliance_operator.core.knowledge.frameworks import framework
 from compliance_operator.core.model import Model
+from compliance_operator.core.report.by_owner import Owned, by_owner
 from compliance_operator.core.report.by_subject import NEVER_MET, by_control
 from compliance_operator.core.report.counts import Counts
 from compliance_operator.core.report.fix_first import Fix, fix_first
 from compliance_operator.core.report.model import NodeReport, Report, applicable_pass_rate, pass_rate
+from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.objects import ManifestObject
 from compliance_operator.core.results.outcomes import Entry, Evidence, Offender, Standing
 from compliance_operator.core.text.streams import json_chunks
@@ -36,6 +38,7 @@ def render(report: Report) -> Iterator[str]:
             "profile": run.profile,
             "node": report.only_node or None,
             "namespace": report.namespace or None,
+            "owner": report.owner or None,
             "scanStartTime": _time(report, started),
             "scanEndTime": _time(report, ended),
             "result": report.verdict,
@@ -47,6 +50,7 @@ def render(report: Report) -> Iterator[str]:
             "applicablePassRate": applicable_pass_rate(report.summary),
             "openFindings": report.open_by_severity,
             "counts": Counts.of(report.entries)._asdict(),
+            "owners": [_owned(each) for each in by_owner(report)],
             "fixFirst": [_fix(each) for each in fix_first(report)],
             "newFindings": None if report.converted else report.new_count,
             "baseline": None if report.converted or run.is_detail_only else {"scanID": report.baseline.scan_id or None},
@@ -59,7 +63,9 @@ def render(report: Report) -> Iterator[str]:
             "passed": map(_passed, report.having(Standing.PASSED)),
             "exceptions": [
                 whole(exception)
-                for exception in (report.exceptions if report.is_preview or report.namespace else run.exceptions)
+                for exception in (
+                    report.exceptions if report.is_preview or report.namespace or report.owner else run.exceptions
+                )
             ],
             "notCovered": list(report.not_covered),
             "leftOut": [_finding(report, entry) for entry in report.left_out],
@@ -73,6 +79,11 @@ def render(report: Report) -> Iterator[str]:
 def whole(model: Model) -> dict[str, Any]:
     """With its defaults: a reader of a report should not have to know them."""
     return model.model_dump(mode="json", by_alias=True)
+
+
+def _owned(owned: Owned) -> dict[str, Any]:
+    counts = {"open": {severity: owned.open[severity] for severity in Severity}, "excused": owned.excused}
+    return {"name": owned.name, **counts, "namespaces": sorted(owned.namespaces), "nodeCount": len(owned.nodes)}
 
 
 def _fix(fix: Fix) -> dict[str, Any]:
@@ -154,7 +165,10 @@ def _finding(report: Report, entry: Entry) -> dict[str, Any]:
         "nodes": entry.nodes,
         "newOnNodes": report.new_nodes.get(entry, []),
         "values": [_value(entry, evidence, nodes) for evidence, nodes in entry.evidence.items()],
-        "objects": (object_fields(entry, offender) for offender in entry.objects),
+        "objects": (
+            object_fields(entry, each) | _where_given(owner=report.owner_of(each.named)) for each in entry.objects
+        ),
+        "owner": None if entry.objects else report.owner_of(None) or None,
         **_where_given(
             exceptions=[each.name for each in entry.exceptions if entry.objects],
             newObjects=[object_fields(entry, each) for each in entry.objects if report.is_new(entry, each)],
