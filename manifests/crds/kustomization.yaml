@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
 - compliance.openfuyao.cn_compliancebenchmarks.yaml
 - compliance.openfuyao.cn_compliancechains.yaml
+- compliance.openfuyao.cn_complianceexceptionrequests.yaml
 - compliance.openfuyao.cn_complianceexceptions.yaml
 - compliance.openfuyao.cn_compliancerulesets.yaml
 - compliance.openfuyao.cn_compliancescannoderesults.yaml

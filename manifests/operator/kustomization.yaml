@@ -9,3 +9,5 @@ resources:
 - poddisruptionbudget.yaml
 - priorityclass.yaml
 - rbac.yaml
+- validatingadmissionpolicy.yaml
+- validatingadmissionpolicybinding.yaml

@@ -49,6 +49,7 @@ rules:
   - compliancescannoderesults
   - compliancerulesets
   - complianceexceptions
+  - complianceexceptionrequests
   - compliancebenchmarks
   verbs:
   - get
@@ -146,6 +147,27 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptionrequests
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptionrequests/status
+  verbs:
+  - update
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptions
+  verbs:
+  - create
+  - update
+- apiGroups:
   - admissionregistration.k8s.io
   resources:
   - validatingadmissionpolicies
@@ -182,6 +204,7 @@ rules:
   resourceNames:
   - compliancebenchmarks.compliance.openfuyao.cn
   - compliancechains.compliance.openfuyao.cn
+  - complianceexceptionrequests.compliance.openfuyao.cn
   - complianceexceptions.compliance.openfuyao.cn
   - compliancerulesets.compliance.openfuyao.cn
   - compliancescannoderesults.compliance.openfuyao.cn
@@ -309,6 +332,63 @@ aggregationRule:
   clusterRoleSelectors:
   - matchLabels:
       compliance.openfuyao.cn/aggregate-to-scan: 'true'
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-requester
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptionrequests
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-approver
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptionrequests
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptionrequests/status
+  verbs:
+  - update
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceexceptions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

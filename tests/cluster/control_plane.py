@@ -22,7 +22,7 @@ CHART = ROOT / "helm/compliance-operator"
 TOOLS = Path(sys.prefix) / "tools/bin"
 NAMESPACE = "compliance-operator-system"
 
-CONTROLLERS = "job,garbagecollector,serviceaccount,ttl-after-finished,resourcequota,namespace"
+CONTROLLERS = "job,garbagecollector,serviceaccount,ttl-after-finished,resourcequota,namespace,clusterrole-aggregation"
 
 
 _CLAIMS = []

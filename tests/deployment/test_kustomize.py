@@ -8,7 +8,7 @@ import yaml
 
 from hack.render_manifests import MANIFESTS
 from tests.cluster.control_plane import ControlPlane
-from tests.deployment.chart import NAME, NAMESPACE, ROOT, of_kind
+from tests.deployment.chart import CRD_NAMES, NAME, NAMESPACE, ROOT, of_kind
 from tests.deployment.jobs import run_with_jobs
 from tests.deployment.test_install import get
 from tests.deployment.test_manifests import build
@@ -52,7 +52,7 @@ def test_undoing_the_last_step_of_the_install_or_uninstalling_leaves_the_results
 
 def test_no_gitops_prune_takes_the_crds_or_the_namespace():
     holding_evidence = of_kind(yaml.safe_load_all(build(MANIFESTS)), "CustomResourceDefinition", "Namespace")
-    assert len(holding_evidence) == 8
+    assert len(holding_evidence) == len(CRD_NAMES) + 1
     for item in holding_evidence:
         assert item["metadata"]["annotations"] == {
             "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",

@@ -41,7 +41,8 @@ async def test_a_first_rule_is_tested_scanned_and_enforced(cluster, tmp_path):
             await follow(*step)
     finally:
         await follow(*clean_up)
-    left = await cluster.kubectl("get", "validatingadmissionpolicies,validatingadmissionpolicybindings", "-o=name")
+    kinds = "validatingadmissionpolicies,validatingadmissionpolicybindings"
+    left = await cluster.kubectl("get", kinds, "--selector=!helm.sh/chart", "-o=name")
     assert (left.returncode, left.stdout) == (0, "")
 
 

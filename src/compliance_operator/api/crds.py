@@ -7,6 +7,7 @@ from compliance_operator.api.benchmark import ComplianceBenchmark
 from compliance_operator.api.chain import ComplianceChain
 from compliance_operator.api.exception import ComplianceException
 from compliance_operator.api.names import GROUP, VERSION
+from compliance_operator.api.request import ComplianceExceptionRequest
 from compliance_operator.api.results import ComplianceRuleSet, ComplianceScanNodeResult, ComplianceScanResult
 from compliance_operator.api.scan import ComplianceScan
 from compliance_operator.api.schema import AGE, Column, CustomResource
@@ -95,6 +96,20 @@ CUSTOM_RESOURCES = [
             Column("Checks", "string", ".spec.checkIDs", wide=True),
             Column("Excused", "integer", ".status.excused", wide=True),
             Column("Message", "string", ".status.message", wide=True),
+        ],
+    ),
+    _ours(
+        ComplianceExceptionRequest,
+        short_names=["cexr"],
+        namespaced=True,
+        columns=[
+            Column("Checks", "string", ".spec.checkIDs"),
+            Column("RequestedBy", "string", ".spec.requestedBy"),
+            Column("Phase", "string", ".status.phase"),
+            AGE,
+            Column("Message", "string", ".status.message"),
+            Column("Expires", "string", ".spec.expires", wide=True),
+            Column("Exception", "string", ".status.exception", wide=True),
         ],
     ),
     _ours(

@@ -25,6 +25,8 @@ COMMANDS = {
     "fix": "write the fixes for open findings on nodes, to review and apply",
     "attest": "draft attestations for the open manual checks",
     "waive": "draft narrow waivers for open findings",
+    "approve": "show a team's request for a waiver, and approve it",
+    "reject": "show a team's request for a waiver, and reject it",
     "accept": "accept a run as the baseline, so that its findings are no longer new",
     "export": "write a run and its evidence as one archive",
     "verify": "check an archive's signature, with no cluster",

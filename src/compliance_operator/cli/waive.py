@@ -4,14 +4,19 @@ what each does, so that it covers nothing that comes later.
 The cluster refuses a draft until it has a reason and an owner. Delete the
 drafts, and the objects in them, that you do not accept.
 
+A team that may not create exceptions drafts requests, with --request. Someone
+else then decides each, with `approve` or `reject`.
+
 examples:
   %(prog)s cis-scan --system --owner platform-team | kubectl apply -f -
   %(prog)s cis-scan 5.2.2 5.2.5 --namespace monitoring -o waivers.yaml
+  %(prog)s cis-scan 5.2.2 -n shop --request -o request.yaml
 """
 
 import argparse
 import json
 
+from compliance_operator.cli.common.cluster import user_of, with_cluster
 from compliance_operator.cli.common.drafts import add_draft_arguments, draft, draft_name, report_to_draft_from
 from compliance_operator.cli.common.output import remark, write
 from compliance_operator.cli.common.report_options import add_namespace_argument
@@ -36,9 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--system", action="store_true", help="only for Kubernetes' own workloads, and the operator's")
     parser.add_argument("--reason", default="", help="why they are acceptable, if one reason holds for them all")
     add_namespace_argument(parser, "for this namespace's objects alone")
+    parser.add_argument("--request", action="store_true", help="with -n: draft requests for waivers, in your own name")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.request and (not arguments.namespace or arguments.node or arguments.system):
+        raise CommandError("--request is for one namespace's objects: give -n NS, and neither --node nor --system")
     report = report_to_draft_from(arguments, arguments.namespace)
     entries = [entry for entry in report.chosen(arguments.checks) if entry.standing is Standing.OPEN]
     if broken := sorted({entry.id for entry in entries if entry.inconclusive}):
@@ -47,22 +55,34 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.system and not any(entry.objects for entry in report.entries):
         raise CommandError("--system needs findings that name objects, from the built-in cluster-wide checks")
     waivers = list(narrow_waivers(entries, system_objects(report) if arguments.system else None))
+    requester = with_cluster(arguments, user_of) if arguments.request else ""
+    if requester:
+        waivers = _within(arguments.namespace, waivers)
+        arguments.owner = arguments.owner or requester
     if starred := [str(each.named) for entry in entries for each in entry.objects if "*" in str(each.named)]:
         remark(f"Warning: left out, since a * in a waiver matches any text: {some_names(sorted(set(starred)))}.")
     if not waivers:
         remark(f"Run {report.run.scan_id} has no such open finding.")
         return 0
-    write(arguments.output, (_draft(arguments, report, waiver) for waiver in waivers))
+    write(arguments.output, (_draft(arguments, report, waiver, requester) for waiver in waivers))
     needs = [
         what
         for what, has in (("a reason", arguments.reason or arguments.system), ("an owner", arguments.owner))
         if not has
     ]
-    remark(f"Drafted {counted(len(waivers), 'waiver')}." + (f" Each needs {' and '.join(needs)}." if needs else ""))
+    drafted = counted(len(waivers), "request" if requester else "waiver")
+    remark(f"Drafted {drafted}." + (f" Each needs {' and '.join(needs)}." if needs else ""))
     return 0
 
 
-def _draft(arguments: argparse.Namespace, report: Report, waiver: Waiver) -> str:
+def _within(namespace: str, waivers: list[Waiver]) -> list[Waiver]:
+    """A namespace's report also shows what reaches it from outside, such as a ClusterRoleBinding."""
+    if outside := sorted({str(named) for waiver in waivers for named in waiver.objects if named.home != namespace}):
+        remark(f"Warning: left out, since a request reaches nothing outside its namespace: {some_names(outside)}.")
+    return [waiver for waiver in waivers if {named.home for named in waiver.objects} == {namespace}]
+
+
+def _draft(arguments: argparse.Namespace, report: Report, waiver: Waiver, requester: str) -> str:
     entry, benchmark = waiver.entries[0], report.run.benchmark
     objects: list[dict[str, object]] = [
         {"kind": named.kind, **({"namespace": named.namespace} if named.namespace else {}), "name": named.name}
@@ -70,6 +90,7 @@ def _draft(arguments: argparse.Namespace, report: Report, waiver: Waiver) -> str
     ]
     scope = {"objects": objects} if objects else {"nodes": list(waiver.nodes)} if waiver.nodes else {}
     spec = {"type": str(ExceptionType.WAIVER), "benchmark": benchmark, "checkIDs": [entry.id], **scope}
+    spec |= {"requestedBy": requester} if requester else {}
     spec["reason"] = arguments.reason or (_SYSTEM_REASON if arguments.system else "")
     found = [] if objects else [each.actual for each in entry.evidence][:3]
     whole = [] if scope else ["This scanner names no objects, so this also covers whatever fails the check later."]

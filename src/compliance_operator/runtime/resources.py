@@ -33,6 +33,9 @@ class Resource:
         return {"apiVersion": self.api_version, "kind": self.kind, "name": name, "uid": uid}
 
 
+_ADMISSION = "admissionregistration.k8s.io/v1"
+ADMISSION_BINDINGS = Resource(_ADMISSION, "validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding")
+ADMISSION_POLICIES = Resource(_ADMISSION, "validatingadmissionpolicies", "ValidatingAdmissionPolicy")
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
 CRDS = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions", "CustomResourceDefinition")
 EVENTS = Resource("v1", "events", "Event")

@@ -22,6 +22,7 @@ from compliance_operator.scans.publish import exception_status, policy_reports
 from compliance_operator.scans.publish.archiver import Archiver
 from compliance_operator.scans.publish.benchmark_status import BenchmarkStatuses
 from compliance_operator.scans.publish.metrics import RunCounters, StateGauges
+from compliance_operator.scans.publish.requests import Requests
 from compliance_operator.scans.publish.webhook import EXPIRIES, Notifier
 from compliance_operator.scans.reconciler import Reconciler
 from compliance_operator.scans.run.leftovers import Leftovers
@@ -78,6 +79,7 @@ class ScanController:
         )
         self._context = context
         self._benchmarks = BenchmarkStatuses(context, options.timing)
+        self._requests = Requests(context, options.timing)
         self.informers: list[Informer[Any]] = [*caches.all, exceptions, self._benchmarks.benchmarks]
         self._statuses = exception_status.ExceptionStatuses(context, exceptions, self._benchmarks.benchmarks.get)
         archiver = Archiver(context, registry) if options.config.archive.url else None
@@ -99,7 +101,7 @@ class ScanController:
         workers["leftovers worker"] = self._work_on_leftovers
         for name, (queue, reconcile) in self._followers.items():
             workers[f"{name} worker"] = partial(work_on, queue, reconcile, self.informers)
-        return {**workers, **self._benchmarks.workers()}
+        return {**workers, **self._benchmarks.workers(), **self._requests.workers()}
 
     async def _work_on_leftovers(self) -> None:
         # Scans may have been deleted while no operator was leading.

@@ -15,6 +15,7 @@ from compliance_operator.core.results.evaluation import ScannerName
 from compliance_operator.core.results.exceptions import AppliedException, ExceptionType
 from compliance_operator.core.results.records import CLUSTER, NodeRecord, RunRecord
 from compliance_operator.runtime.client import Client
+from compliance_operator.store.approvals import names_enforced_since
 from compliance_operator.store.kinds import EXCEPTIONS
 from compliance_operator.store.reading import StoredRun
 
@@ -38,6 +39,9 @@ async def exceptions_for(
 ) -> list[AppliedException]:
     """Those in force, each held to what it accepts. With `pin`, what they accept for the first time is stored."""
     found = await _in_force(client, stored.record.edition, now, max_days)
+    if pin and any(each.spec.approval for each in found) and not await names_enforced_since(client):
+        # Anyone who may write an exception could have typed those names, so the run must not seal them.
+        found = [each.model_copy(update={"spec": each.spec.model_copy(update={"approval": None})}) for each in found]
     if pin and stored.record.tailoring:
         found = [await _with_meanings(client, each, stored.record.edition) for each in found]
     in_force = _applied(found, stored.record)
@@ -167,4 +171,4 @@ async def _with_status(client: Client, exception: ComplianceException, **fields:
         return exception
     metadata = {"name": meta.name, "uid": meta.uid, "resourceVersion": meta.resource_version}
     stored = await client.replace(EXCEPTIONS, EXCEPTIONS.new(metadata, status=changed.stored()), "status")
-    return ComplianceException.model_validate(stored)
+    return ComplianceException.model_validate(stored).model_copy(update={"spec": exception.spec})

@@ -9,3 +9,4 @@ NODE_RESULTS = Resource(API_VERSION, "compliancescannoderesults", "ComplianceSca
 RULE_SETS = Resource(API_VERSION, "compliancerulesets", "ComplianceRuleSet")
 CHAINS = Resource(API_VERSION, "compliancechains", "ComplianceChain")
 EXCEPTIONS = Resource(API_VERSION, "complianceexceptions", "ComplianceException")
+REQUESTS = Resource(API_VERSION, "complianceexceptionrequests", "ComplianceExceptionRequest")

@@ -12,6 +12,7 @@ rules:
       - compliancescannoderesults
       - compliancerulesets
       - complianceexceptions
+      - complianceexceptionrequests
       - compliancebenchmarks
     verbs: [get, list, watch]
   - apiGroups: [""]

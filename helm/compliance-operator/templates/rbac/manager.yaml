@@ -24,6 +24,18 @@
 - apiGroups: [compliance.openfuyao.cn]
   resources: [compliancebenchmarks/status]
   verbs: [update]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [complianceexceptionrequests]
+  verbs: [get, list, watch]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [complianceexceptionrequests/status]
+  verbs: [update]
+{{- if include "compliance-operator.takesRequests" . }}
+# An admission policy limits this to exceptions that came of a request.
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [complianceexceptions]
+  verbs: [create, update]
+{{- end }}
 # A run's plan keeps a copy of those that its benchmark names.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies]

@@ -9,6 +9,7 @@ from compliance_operator.cli.common.kubeconfig_options import add_cluster_argume
 from compliance_operator.core.errors import CommandError
 from compliance_operator.runtime.client import Client, connect
 from compliance_operator.runtime.credentials import Credentials, CredentialsError, ambient
+from compliance_operator.runtime.resources import Resource
 from compliance_operator.runtime.transport import ApiError
 
 T = TypeVar("T")
@@ -29,6 +30,12 @@ def with_cluster(arguments: argparse.Namespace, command: Callable[[Client], Awai
         return asyncio.run(connected())
     except (ApiError, CredentialsError) as error:
         raise CommandError(str(error)) from None
+
+
+async def user_of(client: Client) -> str:
+    """The name by which the API server knows the caller."""
+    reviews = Resource("authentication.k8s.io/v1", "selfsubjectreviews", "SelfSubjectReview")
+    return str((await client.create(reviews, reviews.new({})))["status"]["userInfo"]["username"])
 
 
 def add_scan_argument(parser: argparse.ArgumentParser) -> None:

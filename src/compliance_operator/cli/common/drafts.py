@@ -26,7 +26,7 @@ from compliance_operator.core.text.printable import printable
 from compliance_operator.core.text.words import timestamp
 from compliance_operator.runtime.client import Client
 from compliance_operator.store.history import StoredScan
-from compliance_operator.store.kinds import EXCEPTIONS
+from compliance_operator.store.kinds import EXCEPTIONS, REQUESTS
 
 _MOST_DAYS = 3650
 
@@ -62,11 +62,16 @@ def report_to_draft_from(arguments: argparse.Namespace, namespace: str = "") -> 
 def draft(
     arguments: argparse.Namespace, name: str, spec: Mapping[str, Any], guidance: Iterable[str], seen: str = ""
 ) -> str:
+    """With `requestedBy` in the spec, it is a request in the namespace that the arguments name."""
     expires = timestamp(datetime.now(UTC) + timedelta(days=arguments.days))
     terms = {**spec, "expires": expires, "owner": arguments.owner}
     terms["reason"] = terms.pop("reason", "")
     metadata = {"name": name, **({"annotations": {names.SEEN: seen}} if seen else {})}
-    exception = {"apiVersion": names.API_VERSION, "kind": EXCEPTIONS.kind, "metadata": metadata, "spec": terms}
+    exception = EXCEPTIONS.new(metadata, spec=terms)
+    if "requestedBy" in spec:
+        del terms["type"]
+        terms["objects"] = [{key: each[key] for key in ("kind", "name", "accepts")} for each in spec["objects"]]
+        exception = REQUESTS.new(metadata | {"namespace": arguments.namespace}, spec=terms)
     lines = [line for text in guidance for line in printable(text).splitlines()]
     comment = "".join(f"# {part}\n" for line in lines for part in textwrap.wrap(line, 100, break_on_hyphens=False))
     return f"---\n{comment}{as_yaml(exception)}"

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from compliance_operator.core.report.model import Report
+from compliance_operator.core.report.sentences import approval_in_words
 from compliance_operator.core.results.checks import Status
 from compliance_operator.core.results.kinds import KINDS
 from compliance_operator.core.results.outcomes import Entry, Offender, Standing
@@ -171,6 +172,8 @@ def _result(report: Report, entries: list[Entry], most_nodes: int) -> dict[str, 
         properties["cluster"] = cluster_name
     if exceptions := sorted({entry.exception.name for entry in entries if entry.exception}):
         properties["exceptions"] = ", ".join(exceptions[:10])
+    if approvals := {entry.exception.approval for entry in entries if entry.exception and entry.exception.approval}:
+        properties["approvals"] = one_line("; ".join(sorted(map(approval_in_words, approvals))[:10]))[:1000]
     named = [name for name in nodes[:most_nodes] if name != CLUSTER]
     return {
         **_remark(report, first.id, _result_of(first), first.rule.description or first.id),

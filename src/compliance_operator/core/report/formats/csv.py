@@ -21,6 +21,7 @@ _COLUMNS = (
     *("actualValue", "expectedValue", "reason", "remediation", "exception", "exceptionExpires"),
     *("benchmark", "scanID", "result"),
     *("kind", "namespace", "name", "controls", "ccis", "clusterName", "caveats"),
+    *("requestedBy", "approvedBy"),
 )
 
 
@@ -41,7 +42,10 @@ def render(report: Report) -> Iterator[str]:
             catalogues = " ".join(entry.rule.controls), " ".join(entry.rule.ccis)
             values = evidence.actual, evidence.expected, evidence.reason, evidence.remediation
             asked_for = ["; ".join(requirements.get(entry.id, ()))] if report.framework else []
-            yield (node.name, node.type, *check, *values, *exception, *run, *subject, *catalogues, *remarks, *asked_for)
+            approval = entry.exception.approval if entry.exception else None
+            people = (approval.requested_by, approval.approved_by) if approval else ("", "")
+            cells = (node.name, node.type, *check, *values, *exception, *run, *subject, *catalogues, *remarks)
+            yield (*cells, *people, *asked_for)
 
     yield _lines([(*_COLUMNS, "requirements") if report.framework else _COLUMNS])
     for node in report.nodes:

@@ -91,7 +91,8 @@ class _Document:
         ]
         evidence += [
             {"description": _markup(f"{named}: {named.detail}"), "props": _props(standing=standing)}
-            for named, standing, _ in entry.objects
+            | ({"remarks": _markup(exception_in_words(exception))} if exception else {})
+            for named, standing, exception in entry.objects
         ]
         return _without_empty(
             {

@@ -44,6 +44,7 @@ def render(report: Report) -> Iterator[str]:
                 yield from _objects(report, entry)
         if standing is Standing.ERROR:
             yield from _causes(entries)
+    yield from _approvals(report)
     if departures := departures_of(report.run):
         origin = report.run.tailoring and report.run.tailoring.origin
         yield f"\n{one_line(f'Departures from {origin}') if origin else 'Your own checks'} ({len(departures):,}):\n"
@@ -71,6 +72,13 @@ def _fix_first(report: Report) -> Iterator[str]:
     if rows[1:]:
         yield "\nFix first:\n"
         yield from columns(rows)
+
+
+def _approvals(report: Report) -> Iterator[str]:
+    used = ((each.name, each.approval) for each in report.exceptions if each.excused)
+    if rows := [(name, approval.requested_by, approval.approved_by) for name, approval in used if approval]:
+        yield f"\nWaivers on request ({len(rows):,}):\n"
+        yield from columns([("EXCEPTION", "REQUESTED BY", "APPROVED BY"), *rows])
 
 
 def _requirements(report: Report) -> Iterator[str]:

@@ -1,0 +1,98 @@
+# Written by hack/render_manifests.py from the Helm chart. Do not edit.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: requests.compliance.openfuyao.cn
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - compliance.openfuyao.cn
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - complianceexceptionrequests
+      - complianceexceptionrequests/status
+  variables:
+  - name: user
+    expression: request.userInfo.username
+  - name: isOperator
+    expression: variables.user == 'system:serviceaccount:compliance-operator-system:compliance-operator'
+  - name: writesSpec
+    expression: oldObject == null || object.spec != oldObject.spec
+  - name: decides
+    expression: oldObject != null && object.?status.?decision != oldObject.?status.?decision
+  validations:
+  - expression: '!variables.writesSpec || oldObject == null || oldObject.spec.requestedBy == variables.user'
+    message: only the user who asked may change a request; delete it to ask in your own name
+    reason: Forbidden
+  - expression: '!variables.writesSpec || object.spec.requestedBy == variables.user'
+    messageExpression: '''spec.requestedBy must be your own name, '' + variables.user'
+    reason: Forbidden
+  - expression: object.spec.objects.all(each, each.kind != 'Namespace' || each.name == request.namespace)
+    message: a request reaches no object outside its namespace
+    reason: Forbidden
+  - expression: '!variables.decides || !variables.isOperator && authorizer.group(''compliance.openfuyao.cn'').resource(''complianceexceptions'').check(''create'').allowed()'
+    message: only a user who may create ComplianceExceptions decides a request
+    reason: Forbidden
+  - expression: '!variables.decides || object.spec.requestedBy != variables.user'
+    message: nobody decides their own request
+    reason: Forbidden
+  - expression: '!variables.decides || object.?status.?decision.?by.orValue('''') == variables.user'
+    messageExpression: '''status.decision.by must be your own name, '' + variables.user'
+    reason: Forbidden
+  - expression: '!variables.decides || object.?status.?decision.?generation.orValue(0) == dyn(object.metadata).generation'
+    message: the request has changed since the generation that this decision is of
+    reason: Forbidden
+  - expression: '!variables.decides || oldObject.?status.?decision.?generation.orValue(0) != dyn(object.metadata).generation'
+    message: the request is already decided
+    reason: Forbidden
+  - expression: oldObject == null || variables.isOperator || object.?status.?phase == oldObject.?status.?phase && object.?status.?message
+      == oldObject.?status.?message && object.?status.?exception == oldObject.?status.?exception && object.?status.?observedGeneration
+      == oldObject.?status.?observedGeneration
+    message: only the operator writes a request's status, apart from the decision
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: approvals.compliance.openfuyao.cn
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - compliance.openfuyao.cn
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - complianceexceptions
+  variables:
+  - name: user
+    expression: request.userInfo.username
+  - name: isOperator
+    expression: variables.user == 'system:serviceaccount:compliance-operator-system:compliance-operator'
+  - name: writesSpec
+    expression: oldObject == null || object.spec != oldObject.spec
+  validations:
+  - expression: '!variables.writesSpec || variables.isOperator || !has(object.spec.approval)'
+    message: only the operator writes an exception that has spec.approval; leave that field out to make this one your own
+    reason: Forbidden
+  - expression: '!variables.isOperator || has(object.spec.approval) && (oldObject == null || has(oldObject.spec.approval))'
+    message: the operator writes only exceptions that came of a request
+    reason: Forbidden
