@@ -2,6 +2,7 @@
 
 import pytest
 
+from compliance_operator.core.report.policy_report import policy_reports
 from compliance_operator.core.results.records import CLUSTER
 from tests.core.report.runs import exception, rendered, stored_run, workload
 from tests.fixtures.builtin_output import cluster_evaluation
@@ -25,3 +26,14 @@ def test_a_report_names_both_people_unless_it_is_another_teams(run, format_name,
     text = rendered(run.report(namespace=namespace), format_name).decode()
 
     assert [name in text for name in NAMES] == [shown, shown]
+
+
+def test_a_namespaces_policy_report_names_both_people(run):
+    reports = policy_reports(run.report(), "openreports.io/v1alpha1", ("ClusterReport", "Report"), "weekly")
+
+    assert [
+        (each["metadata"]["namespace"], result["properties"]["approvals"])
+        for each in reports
+        for result in each["results"]
+        if "approvals" in result["properties"]
+    ] == [("shop", f"requested by {NAMES[0]}, approved by {NAMES[1]}")]
