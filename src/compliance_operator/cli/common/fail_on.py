@@ -1,6 +1,7 @@
 """--fail-on, which means the same in every command."""
 
 import argparse
+from functools import partial
 
 from compliance_operator.cli.common.output import remark
 from compliance_operator.core.report.gate import NEW, reasons_to_fail
@@ -8,22 +9,25 @@ from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.checks import Severity
 
 
+def _allowed(with_new: bool) -> list[str]:
+    return [*map(str, Severity), *([NEW] if with_new else [])]
+
+
+def thresholds_in(text: str, *, with_new: bool) -> list[str]:
+    words = [word.strip() for word in text.lower().split(",")]
+    if not set(words) <= set(_allowed(with_new)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_allowed(with_new))}")
+    return words
+
+
 def add_fail_on_argument(parser: argparse.ArgumentParser, *, with_new: bool = True) -> None:
-    allowed = [*map(str, Severity), *([NEW] if with_new else [])]
-
-    def thresholds(text: str) -> list[str]:
-        words = [word.strip() for word in text.lower().split(",")]
-        if not set(words) <= set(allowed):
-            raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(allowed)}")
-        return words
-
     new = ", or (new) on a finding that nobody has accepted" if with_new else ""
     parser.add_argument(
         "--fail-on",
-        type=thresholds,
+        type=partial(thresholds_in, with_new=with_new),
         action="extend",
         default=[],
-        metavar="{" + ",".join(allowed) + "}",
+        metavar="{" + ",".join(_allowed(with_new)) + "}",
         help=f"exit 1 on an open finding of this severity or above{new}; also if not everything was checked",
     )
 

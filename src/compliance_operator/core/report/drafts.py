@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.evaluation import NodeType
-from compliance_operator.core.results.objects import NamedObject
+from compliance_operator.core.results.faults import faults_of
+from compliance_operator.core.results.objects import NamedObject, ObjectKey
 from compliance_operator.core.results.outcomes import Entry, Standing
 from compliance_operator.core.results.records import CLUSTER
 
@@ -28,16 +30,22 @@ def narrow_waivers(entries: Sequence[Entry], only: Collection[tuple[str, str, st
     for entry in entries:
         by_check[entry.id].append(entry)
     for alike in by_check.values():
-        by_namespace = defaultdict(list)
+        by_namespace: dict[str, dict[ObjectKey, NamedObject]] = defaultdict(dict)
         for named, standing, _ in (offender for entry in alike for offender in entry.objects):
             if standing is Standing.OPEN and "*" not in str(named) and (only is None or named.key in only):
-                by_namespace[named.home].append(named)
-        for objects in by_namespace.values():
+                own = by_namespace[named.home]
+                own[named.key] = _joined(own[named.key], named) if named.key in own else named
+        for objects in (list(own.values()) for own in by_namespace.values()):
             for start in range(0, len(objects), _MOST_OBJECTS):
                 yield Waiver(alike, objects=objects[start : start + _MOST_OBJECTS])
         nodes = [node for entry in alike if not entry.objects and only is None for node in entry.nodes]
         for start in range(0, len(nodes), _MOST_NODES):
             yield Waiver(alike, nodes=[] if nodes == [CLUSTER] else nodes[start : start + _MOST_NODES])
+
+
+def _joined(one: NamedObject, other: NamedObject) -> NamedObject:
+    """Two overlays define this name, and a waiver cannot tell them apart."""
+    return replace(one, faults=tuple(dict.fromkeys((*faults_of(one), *faults_of(other)))))
 
 
 def system_objects(report: Report) -> set[tuple[str, str, str]]:

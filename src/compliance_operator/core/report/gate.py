@@ -1,5 +1,6 @@
 """When a pipeline should stop."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from compliance_operator.core.report.counts import Counts
@@ -20,9 +21,11 @@ def reasons_to_fail(thresholds: Collection[str], report: Report) -> list[str]:
         reasons.append(f"not every node was checked ({some_names([node.node_name for node in missed])})")
     ranked = list(Severity)
     if levels := [ranked.index(Severity(threshold)) for threshold in thresholds if threshold != NEW]:
-        lowest, by_severity = max(levels), Counts.of(report.entries).open
+        lowest, what, by_severity = max(levels), "open finding", Counts.of(report.entries).open
+        if report.manifests and report.manifests.baseline:
+            what, by_severity = "new finding", Counter(each.entry.severity for each in report.manifests.new)
         if count := sum(by_severity[severity] for severity in ranked[: lowest + 1]):
-            reasons.append(f"{counted(count, 'open finding')} of severity {ranked[lowest]}{' or above' * bool(lowest)}")
+            reasons.append(f"{counted(count, what)} of severity {ranked[lowest]}{' or above' * bool(lowest)}")
     if NEW in thresholds and report.new_count:
         reasons.append(new_in_words(report))
     return reasons
@@ -30,6 +33,8 @@ def reasons_to_fail(thresholds: Collection[str], report: Report) -> list[str]:
 
 def new_in_words(report: Report) -> str:
     new, baseline = counted(report.new_count, "new finding"), report.baseline
+    if report.manifests:
+        return f"{new}, against the baseline {report.manifests.baseline}"
     if baseline.scan_id and baseline.under(report.run.edition):
         return f"{new} since run {baseline.scan_id}"
     return f"{new}, since no run of this benchmark has been accepted (`accept {report.run.scan_name}`)"

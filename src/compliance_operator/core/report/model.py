@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.report.departures import departures_in_words, tailoring_in_brief
+from compliance_operator.core.report.manifest_scope import ManifestScope
 from compliance_operator.core.report.sentences import departure_in_words
 from compliance_operator.core.results.ages.reading import Age, RunAges, is_finding
 from compliance_operator.core.results.checks import Rule, Severity, Summary
@@ -113,6 +114,7 @@ class Report:
     known: Known | None = None  # what is not new, if that is not what the run itself recorded
     owners: Owners = field(default_factory=Owners)
     owner: str = ""  # set in the report of one owner
+    manifests: ManifestScope | None = None  # set by `check manifests`
 
     def owner_of(self, named: NamedObject | None) -> str:
         """None stands for a finding that names no object. Empty if the run recorded no owners."""
@@ -125,6 +127,8 @@ class Report:
     @cached_property
     def new_by_node(self) -> dict[str, Sequence[Open]]:
         """Nothing is new where there is no run to accept."""
+        if self.manifests and self.manifests.new:
+            return {CLUSTER: self.manifests.new}
         memory, nodes = Memory(self.baseline, self.run), {} if self.converted else self.scanned
         return {name: new for name, node in nodes.items() if (new := memory.new_on(name, node))}
 
@@ -151,6 +155,8 @@ class Report:
         return frozenset(entry.key_of(offender) for entry, offender in new)
 
     def is_new(self, entry: Entry, offender: Offender) -> bool:
+        if self.manifests:
+            return (entry.id, offender.named) in self.manifests.new_objects
         return bool(self.new_objects) and entry.key_of(offender) in self.new_objects
 
     @cached_property

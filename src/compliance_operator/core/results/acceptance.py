@@ -18,7 +18,7 @@ from compliance_operator.core.results.faults import (
     short_digest,
     subject_digest,
 )
-from compliance_operator.core.results.objects import NamedObject
+from compliance_operator.core.results.objects import ManifestObject, NamedObject
 from compliance_operator.core.results.records import CLUSTER, NodeRecord
 
 # By the digest of a check and an object, those of its faults. A check's own digest says that its objects are fixed.
@@ -67,6 +67,8 @@ class Departures:
             if (excess := self._exceeded.get(exception.name, {}).get(subject)) is None:
                 return exception, Departure(exception, ()) if subject in self._later.get(exception.name, ()) else None
             beyond = [fault for fault in faults_of(named) if short_digest(subject, fault) in excess]
+            if not beyond and isinstance(named, ManifestObject):
+                return exception, None  # it was another definition of this name that exceeded it
             departure = departure or Departure(exception, beyond)
         return None, departure
 
@@ -128,7 +130,8 @@ class _Ledger:
                 self._later.append(in_run)
             return
         if beyond:
-            self._exceeded[in_run] = frozenset(short_digest(in_run, fault) for fault in beyond)
+            excess = (short_digest(in_run, fault) for fault in beyond)
+            self._exceeded[in_run] = self._exceeded.get(in_run, frozenset()).union(excess)
 
     def _beyond_its_pin(self, named: NamedObject, subject: str, *, may_pin: bool) -> Sequence[str]:
         now, then = fault_digests(named, subject, detail_only=self._detail_only), self._pins.get(subject)

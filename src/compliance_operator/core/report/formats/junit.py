@@ -68,13 +68,17 @@ def _suite(node: NodeReport) -> Iterator[str]:
     yield f"  {_opening(Element('testsuite', counts, name=name))}\n"
     for entry, evidence, named in node.rows():
         case = Element("testcase", classname=one_line(str(named or name)), name=title_of(entry))
+        place = ""
         if isinstance(named, ManifestObject):
-            case.attrib |= {"file": one_line(named.file), "line": str(named.line)}
+            case.attrib |= {"file": one_line(named.file), "line": str(named.line or 1)}
+            # CI systems merge tests of one name.
+            case.set("classname", one_line(f"{named}, in {named.group}" if named.group else str(named)))
+            place = named.place
         if tag := _ELEMENTS[entry.standing]:
             result = SubElement(case, tag, message=one_line(_message(entry, evidence)))
             if tag != "skipped":
                 result.set("type", entry.status)
-                result.text = printable(f"{evidence_in_words(evidence)}\n\n{evidence.remediation}".strip())
+                result.text = printable(f"{place}\n{evidence_in_words(evidence)}\n\n{evidence.remediation}".strip())
         yield _text(case, level=2)
     yield "  </testsuite>\n"
 

@@ -86,7 +86,10 @@ def _results(report: Report) -> Iterator[dict[str, Any]]:
     for node in report.nodes:
         for entry, evidence, named in node.rows():
             result = result_of(report, node, entry, evidence, named)
-            if drift:
+            if report.manifests and report.manifests.baseline:
+                is_new = (entry.id, named) in report.manifests.new_objects
+                result["baselineState"] = "new" if is_new else "unchanged"
+            elif drift:
                 # SARIF wants a state on every result or on none, and calls new whatever the baseline lacks.
                 state = "new" if node.name in no_baseline else "unchanged"
                 if not named:
@@ -104,7 +107,9 @@ def result_of(
 ) -> dict[str, Any]:
     kind = "review" if entry.manual else _KINDS[entry.status]
     exception, subject = entry.exception, str(named or node.name)
-    text = f"{entry.status} on {subject}: {title_of(entry)}\n{evidence_in_words(evidence)}".strip()
+    group = named.group if isinstance(named, ManifestObject) else ""
+    where = f"{subject}, in {group}" if group else subject
+    text = f"{entry.status} on {where}: {title_of(entry)}\n{evidence_in_words(evidence)}".strip()
     fields = {"kind": named.kind, "namespace": named.namespace, "name": named.name} if named else {}
     return {
         "ruleId": entry.id,
@@ -114,7 +119,7 @@ def result_of(
         "locations": [
             {"physicalLocation": _place(node, named), "logicalLocations": [{"name": subject, "kind": "resource"}]}
         ],
-        "partialFingerprints": {"checkOnNode/v1": sha256(f"{report.run.benchmark}/{entry.id}/{subject}".encode())},
+        "partialFingerprints": {"checkOnNode/v1": sha256(f"{report.run.benchmark}/{entry.id}/{where}".encode())},
         "suppressions": (
             [{"kind": "external", "status": "accepted", "justification": exception_in_words(exception)}]
             if exception
@@ -129,7 +134,7 @@ def _place(node: NodeReport, named: NamedObject | None) -> dict[str, Any]:
     if isinstance(named, ManifestObject):
         path = Path(named.file)
         uri = path.as_uri() if path.is_absolute() else quote(path.as_posix())
-        return {"artifactLocation": {"uri": uri}, "region": {"startLine": named.line}}
+        return {"artifactLocation": {"uri": uri}, "region": {"startLine": named.line or 1}}
     parts = ["objects", *filter(None, named.key)] if named else ["nodes", node.name]
     return {"artifactLocation": {"uri": "/".join(quote(part, safe="") for part in parts)}}
 
