@@ -3,6 +3,7 @@ import re
 
 from lxml import html
 
+from compliance_operator.core.report.change_rows import SENTENCES
 from compliance_operator.core.report.formats.html import TEMPLATES
 from compliance_operator.core.results.checks import Severity, Status
 from compliance_operator.core.results.drift.changes import ChangeKind
@@ -34,7 +35,7 @@ def test_the_verdict_and_coverage_come_first_and_manual_checks_stand_apart():
 def test_history_shows_as_a_trend_and_as_what_changed():
     shown = sections(with_history())
     assert re.findall(r"2026\d{4}(?=-)", shown["trend"]) == ["20260528", "20260521", "20260514"]
-    assert re.search(r"new 4\.2\.1 .*worker-2 fixed 4\.2\.4 .*worker-1", shown["changes"])
+    assert re.search(r"new worker-2 PASS → FAIL 4\.2\.1 .* fixed worker-1 FAIL → PASS 4\.2\.4 ", shown["changes"])
 
 
 def test_one_nodes_report_lists_all_its_checks_in_order_with_its_own_verdict():
@@ -48,7 +49,7 @@ def test_one_nodes_report_lists_all_its_checks_in_order_with_its_own_verdict():
 def test_every_label_has_chinese_with_the_same_fields():
     templates = "".join(path.read_text() for path in TEMPLATES.glob("*.j2"))
     labels = {*re.findall(r'\b_\("([^"]+)"', templates), *Severity, *ChangeKind, *ExceptionType, *NodeType, *Verdict}
-    labels |= set(Status)
+    labels |= {*Status, *SENTENCES}
     assert labels - set(CHINESE) == set()
     for english, chinese in CHINESE.items():
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))

@@ -83,9 +83,10 @@ def _of_nodes(entries: Sequence[Entry]) -> Iterator[Fix]:
 
 def _setting(findings: Sequence[Finding]) -> str:
     """All that has to change for the check to pass, or nothing if some of that is not known."""
-    names: list[str] = []
+    names: dict[str, list[str]] = defaultdict(list)
     for remedy in (each.remedy for each in findings):
         if not remedy or not (remedy.paths or remedy.setting or remedy.file):
             return ""
-        names += remedy.paths or [f"{remedy.component} {remedy.setting}" if remedy.setting else remedy.file]
-    return ", ".join(dict.fromkeys(names))
+        component = remedy.component if remedy.setting and not remedy.paths else ""
+        names[component] += remedy.paths or [remedy.setting or remedy.file]
+    return "; ".join(f"{component} {', '.join(dict.fromkeys(own))}".strip() for component, own in names.items())

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from compliance_operator.core.report.model import NodeReport, Report
+from compliance_operator.core.results.ages.reading import Age
 from compliance_operator.core.results.checks import Rule, Status, Summary
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.outcomes import Entry, Outcome, Standing
@@ -62,6 +63,16 @@ def repeated_exceptions(report: Report) -> dict[Entry, Entry]:
         for entry in entries[_EXCEPTIONS_IN_FULL:]
         if len(entry.nodes) == 1 and not entry.objects
     }
+
+
+def cohorts(report: Report, entry: Entry) -> list[tuple[Age, list[str]]]:
+    """A finding's nodes or objects by the day on which they were first seen, the oldest first."""
+    places = [(str(each.named), each.standing) for each in entry.objects] or [(n, entry.standing) for n in entry.nodes]
+    found: dict[object, tuple[Age, list[str]]] = {}
+    for age, (name, standing) in zip(report.ages.get(entry, ()), places, strict=False):
+        if standing is entry.standing:
+            found.setdefault((age.first_seen.date(), age.at_least, age.is_overdue), (age, []))[1].append(name)
+    return sorted(found.values(), key=lambda cohort: cohort[0].first_seen)
 
 
 def section_matrix(report: Report) -> Matrix:

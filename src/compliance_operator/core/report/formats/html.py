@@ -4,12 +4,12 @@ import base64
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from heapq import nsmallest
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,20 @@ from compliance_operator import __version__
 from compliance_operator.core.knowledge.frameworks import MODEL_LABELLED, NIST, framework
 from compliance_operator.core.knowledge.references import tells_how_to_check
 from compliance_operator.core.report import overview
-from compliance_operator.core.report.by_subject import by_control, by_namespace
+from compliance_operator.core.report.by_owner import by_owner
+from compliance_operator.core.report.by_subject import Control, by_control, by_namespace
+from compliance_operator.core.report.change_rows import change_rows
+from compliance_operator.core.report.counts import Counts, excused_by, findings_in
 from compliance_operator.core.report.departures import LABELS, departures_of, redefinitions_in_words
+from compliance_operator.core.report.fix_first import fix_first
+from compliance_operator.core.report.marks import Marks
 from compliance_operator.core.report.model import Report, applicable_pass_rate
 from compliance_operator.core.report.overview import disagreements
 from compliance_operator.core.report.sentences import explained
 from compliance_operator.core.report.steps import steps_in_words
 from compliance_operator.core.report.translation import translator
+from compliance_operator.core.results.checks import Severity
+from compliance_operator.core.results.drift.changes import ChangeKind
 from compliance_operator.core.results.evaluation import ScannerName
 from compliance_operator.core.results.outcomes import Entry, Evidence, Offender, Outcome, Standing
 from compliance_operator.core.text.pages import page_templates, style_sheet
@@ -45,11 +52,10 @@ def render(report: Report, language: str = "en") -> Iterator[str]:
         return pattern.format(**{name: _shown(value) for name, value in fields.items()})
 
     def first_objects(entry: Entry) -> list[Offender]:
-        return nsmallest(
-            _MOST_OBJECTS,
-            entry.objects,
-            key=lambda one: (bool(one.exception), one.named.key not in entry.departures, not report.is_new(entry, one)),
-        )
+        def place(one: Offender) -> tuple[bool, ...]:
+            return bool(one.exception), one.named.key not in entry.departures, not report.is_new(entry, one)
+
+        return nsmallest(_MOST_OBJECTS, entry.objects, key=place)
 
     ours = translator(language, with_patterns=report.run.scanner is ScannerName.BUILTIN)
 
@@ -64,7 +70,7 @@ def render(report: Report, language: str = "en") -> Iterator[str]:
         """Lets the filter find a node's checks, though long lists of nodes are cut."""
         return f"{sum(1 << numbers[entry] for entry in set(outcome.entries)):x}"
 
-    script = _asset("filter.js")
+    script, controls = _asset("filter.js") + _asset("navigation.js"), by_control(report)
     page = _environment().get_template("report.html.j2")
     stream = page.stream(
         _=translate,
@@ -72,24 +78,29 @@ def render(report: Report, language: str = "en") -> Iterator[str]:
         report=report,
         run=report.run,
         drift=report.drift,
+        counts=Counts.of(report.entries),
+        fixes=fix_first(report),
+        owners=by_owner(report),
+        marks=Marks(report, numbers),
+        excused_by=excused_by(numbers),
+        partly_excused={
+            entry: count for entry in report.having(Standing.OPEN) if (count := findings_in(entry, Standing.EXCUSED))
+        },
         disagreements=disagreements(report),
         repeats=overview.repeated_exceptions(report),
         matrix=overview.section_matrix(report),
         nodes=overview.worst_first(report.nodes),
         facts=overview.provenance_facts(report),
         namespaces=by_namespace(report),
-        controls=by_control(report),
+        controls=controls,
+        controls_of=_controls_by_check(numbers, controls),
         framework="" if report.framework in ("", NIST) else framework(report.framework).title,
-        model_labelled=MODEL_LABELLED,
         departures=departures_of(report.run),
-        departure_labels=LABELS,
-        redefinitions_in_words=redefinitions_in_words,
         ours=ours,
         remediation=remediation,
         remark=translator(language),
         anchors=_anchors(numbers),
         first_objects=first_objects,
-        tells_how_to_check=tells_how_to_check,
         numbers=numbers,
         entries_of=entries_of,
         style=Markup(style_sheet()),
@@ -108,9 +119,38 @@ def compile_templates() -> None:
 @cache
 def _environment() -> Environment:
     environment = page_templates(TEMPLATES, finalize=_shown)
-    environment.globals.update(Standing=Standing, cache=cache, first_names=_first_names, version=__version__)
-    environment.globals.update(rate=applicable_pass_rate, tiles=overview.tiles, explained=explained, anchor=_anchor)
+    environment.globals.update(
+        ChangeKind=ChangeKind,
+        Severity=Severity,
+        Standing=Standing,
+        anchor=_anchor,
+        cache=cache,
+        change_rows=change_rows,
+        cohorts=overview.cohorts,
+        day_of=lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d}",
+        departure_labels=LABELS,
+        explained=explained,
+        findings_in=findings_in,
+        first_names=_first_names,
+        model_labelled=MODEL_LABELLED,
+        rate=applicable_pass_rate,
+        redefinitions_in_words=redefinitions_in_words,
+        tells_how_to_check=tells_how_to_check,
+        tiles=overview.tiles,
+        version=__version__,
+    )
     return environment
+
+
+def _controls_by_check(entries: Iterable[Entry], controls: Iterable[Control]) -> dict[str, dict[str, None]]:
+    """All that a reader may search for as a control: NIST's, the CCIs, and the chosen framework's requirements."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in entries:
+        found[entry.id] |= dict.fromkeys([*entry.rule.controls, *entry.rule.ccis])
+    for control in controls:
+        for entry in chain.from_iterable(control.checks.values()):
+            found[entry.id][control.name] = None
+    return found
 
 
 def _anchor(text: str) -> str:

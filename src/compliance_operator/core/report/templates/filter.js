@@ -1,155 +1,179 @@
 "use strict";
+// The filter. It shows each match once, so the total that it gives is the number of rows in view.
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const form = byId("filters");
 const controls = all("input, select", form);
-const typed = (id) => (byId(id)?.value ?? "").trim().toLowerCase();
-const distinct = (elements) => new Set(elements.map((element) => element.dataset.id)).size;
+const chosen = (id) => (byId(id)?.value ?? "").trim();
 const union = (bits) => bits.reduce((sum, one) => sum | one, 0n);
+const OUR_LABELS = "dt, time, .tag, .tags, .label";
+const MOST_OBJECTS = 25;
 
-// A node's row holds one bit for each check that it has, because the lists of nodes under a check are cut short.
-const checks = all("[data-entry]").map((element) => ({
-  element,
-  bit: 1n << BigInt(element.dataset.entry),
-  text: element.textContent.toLowerCase(),
-}));
-const nodes = all("[data-entries]").map((element) => ({
-  element,
-  bits: BigInt("0x" + element.dataset.entries),
-  name: element.cells[0].textContent.trim().toLowerCase(),
-}));
-const checkNumbered = new Map(checks.toReversed().map((check) => [check.element.dataset.entry, check]));
+function say(name, ...values) {
+  const forms = byId("words").dataset[name].split("|");
+  const sentence = forms.at(values[0] === 1 ? 0 : -1);
+  return sentence.replace(/%(\d)/g, (_, place) => values[place - 1].toLocaleString("en"));
+}
 
-// There can be tens of thousands, so they are read only when a filter is first used.
-let objects;
-function readObjects() {
-  return all(".namespace tr").flatMap((row) => {
-    const owner = `${row.closest("details").querySelector("b").textContent}/${row.cells[0].textContent}`;
-    return all("[data-of]", row).map((element) => {
-      const [number, standing] = element.dataset.of.split(" ");
-      const check = checkNumbered.get(number);
-      const title = check.element.querySelector(".title").textContent;
-      return { element, check, standing, text: `${owner} ${title} ${element.textContent}`.toLowerCase() };
-    });
-  });
+function textOf(node, without = OUR_LABELS) {
+  if (node.nodeType === Node.TEXT_NODE) return node.data.toLowerCase();
+  return node.matches(without) ? "" : [...node.childNodes].map((child) => textOf(child, without)).join(" ");
+}
+
+// There can be tens of thousands of objects, so the page is read only when a filter is first used.
+let page;
+function readPage() {
+  const rows = new Map(all("[data-entry]").map((element) => [element.dataset.entry, readRow(element)]));
+  const excuses = new Map(all("[data-exception]").map((row) => [row.dataset.exception, textOf(row)]));
+  for (const holder of all(".namespace tr")) {
+    const [kind, name] = [...holder.cells[0].childNodes].map((node) => node.textContent.trim());
+    const namespace = kind === "Namespace" ? "" : holder.closest("details").dataset.name;
+    const path = namespace ? `${namespace}/${name}` : name;
+    const subject = `${kind} ${path} ${textOf(holder.cells[0])}`.toLowerCase();
+    for (const element of all("[data-of]", holder)) {
+      const [number, ...states] = element.dataset.of.split(" ");
+      const waiver = element.querySelector(".excused")?.title;
+      const text = `${subject} ${textOf(element)} ${excuses.get(waiver) ?? ""}`;
+      rows.get(number).objects.push({ element, kind, path, text, states, waiver, owner: holder.dataset.owner });
+    }
+  }
+  // A node's row holds one bit for each check that it has, because the lists of nodes under a check are cut short.
+  const nodes = all("[data-entries], [data-skipped]").map((element) => ({
+    element,
+    name: element.cells[0].textContent.trim().toLowerCase(),
+    bits: BigInt(`0x${element.dataset.entries ?? 0}`),
+    marks: Object.fromEntries((element.dataset.marks ?? "").split(" ").map((mark) => mark.split(":"))),
+    isSkipped: "skipped" in element.dataset,
+  }));
+  return { rows: [...rows.values()], nodes };
+}
+
+function readRow(element) {
+  const { entry, id, standing, severity, marks = "", controls = "" } = element.dataset;
+  const offenders = element.querySelector(".offenders");
+  return {
+    element,
+    offenders,
+    severity,
+    standing,
+    bit: 1n << BigInt(entry),
+    names: [id, ...controls.split("|")].filter(Boolean).map((name) => name.toLowerCase()),
+    text: `${textOf(element, offenders ? `${OUR_LABELS}, .offenders, .excuse` : OUR_LABELS)} ${controls.toLowerCase()}`,
+    states: [standing, ...marks.split(" ")],
+    owner: ["passed", "neutral"].includes(standing) ? null : form.dataset.clusterOwner,
+    objects: [],
+  };
 }
 
 function filter() {
-  const [search, name, severity, standing] = ["search", "node", "severity", "standing"].map(typed);
-  const active = Boolean(search || name || severity || standing);
-  if (active) objects ??= readObjects();
-  // A whole name or ID means that one: worker-1 is not worker-10, and 1.2.1 is not 1.2.10.
-  const wholeName = nodes.some((node) => node.name === name);
-  const wholeId = checks.some((check) => check.element.dataset.id.toLowerCase() === search);
-  const named = new Set(nodes.filter((node) => (wholeName ? node.name === name : node.name.includes(name))));
-  const onNamed = union([...named].map((node) => node.bits));
-  const words = search.split(/\s+/);
-  const fits = ({ element: { dataset }, bit }, text, itsStanding) =>
-    (wholeId ? dataset.id.toLowerCase() === search : words.every((word) => text.includes(word))) &&
-    (!name || onNamed & bit) &&
-    (!severity || dataset.severity === severity) &&
-    (!standing || itsStanding === standing);
+  const [search, name] = ["search", "node"].map((id) => chosen(id).toLowerCase());
+  const [owner, severity, state] = ["owner", "severity", "standing"].map(chosen);
+  const active = Boolean(search || name || owner || severity || state);
+  const { rows, nodes } = (page ??= readPage());
 
-  const byObject = new Set();
-  for (const object of objects ?? []) {
-    object.element.hidden = !fits(object.check, object.text, object.standing);
-    if (!object.element.hidden) byObject.add(object.check.bit);
+  // A whole name, ID or control means that one: worker-1 is not worker-10, and AC-1 is not AC-12.
+  const isWholeName = nodes.some((node) => node.name === name);
+  const isWholeId = rows.some((row) => row.names.includes(search));
+  const named = new Set(nodes.filter((node) => (isWholeName ? node.name === name : node.name.includes(name))));
+  // A check can be new on one node and not on another.
+  const isMark = Boolean(state) && nodes.some((node) => state in node.marks);
+  const bitsOf = (node) => (isMark ? BigInt(`0x${node.marks[state] ?? 0}`) : node.bits);
+  const onNamed = union([...named].map(bitsOf));
+  const words = isWholeId ? [] : search.split(/\s+/);
+
+  for (const row of rows) {
+    const fits = (!isWholeId || row.names.includes(search)) && (!name || onNamed & row.bit) && (!severity || row.severity === severity);
+    const missing = words.filter((word) => !row.text.includes(word));
+    const matches = (row.offenders ? row.objects : [row]).filter(
+      (one) => fits && missing.every((word) => one.text.includes(word)) && (!state || one.states.includes(state)) && (!owner || one.owner === owner),
+    );
+    row.element.hidden = !matches.length;
+    if (row.offenders) showObjects(row, active ? matches : []);
   }
-  for (const check of checks) {
-    check.element.hidden = !(byObject.has(check.bit) || fits(check, check.text, check.element.dataset.standing));
+  const shown = rows.filter((row) => !row.element.hidden);
+  const shownBits = union(shown.map((row) => row.bit));
+  for (const node of nodes) {
+    node.element.hidden = active && !(named.has(node) && (node.isSkipped ? name : bitsOf(node) & shownBits));
   }
-  const shown = checks.filter((check) => !check.element.hidden);
-  const shownBits = union(shown.map((check) => check.bit));
-  for (const node of nodes) node.element.hidden = active && !(named.has(node) && node.bits & shownBits);
   tidy(active);
-  const counts = [shown, checks].map((list) => distinct(list.map((check) => check.element)));
-  const chosen = controls.filter((control) => control.value.trim());
-  const terms = chosen.map((control) => `${control.ariaLabel}: ${control.selectedOptions?.[0].text.trim() ?? control.value}`);
-  const status = byId("shown");
-  const sentence = status.dataset.text.replace("%1", counts[0]).replace("%2", counts[1]);
-  status.textContent = active ? `${sentence} (${terms.join("; ")})` : "";
-  byId("printed-filter").textContent = status.textContent;
+
+  const terms = controls
+    .filter((control) => control.value.trim())
+    .map((control) => `${control.ariaLabel}: ${control.selectedOptions?.[0].text.trim() ?? control.value}`);
+  const skipped = nodes.filter((node) => node.isSkipped && !node.element.hidden).length;
+  const status = `${say("filtered", shown.length, rows.length)} (${terms.join("; ")}) ${skipped ? say("notScanned", skipped) : ""}`;
+  byId("shown").textContent = byId("printed-filter").textContent = active ? status.trim() : "";
+}
+
+function create(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+// A check lists only its first few objects. Those that match take their place, the open ones first.
+function showObjects(row, matches, most = MOST_OBJECTS) {
+  row.offenders.querySelector(".matches")?.remove();
+  retitle(row.element.querySelector(".extent"), matches.length && say("objects", matches.length));
+  const waivers = new Set(matches.map((one) => one.waiver));
+  for (const term of all("[data-excuse]", row.element)) {
+    term.hidden = term.nextElementSibling.hidden = matches.length > 0 && !waivers.has(term.dataset.excuse);
+  }
+  if (!matches.length) return;
+  const rank = (one) => (one.states[0] === "open" ? 0 : 1);
+  const items = matches
+    .toSorted((one, other) => rank(one) - rank(other))
+    .slice(0, most)
+    .map(({ element, kind, path }) => {
+      const [, ...said] = element.cloneNode(true).childNodes;
+      const place = all(".place", element.closest("tr").cells[0]).map((one) => one.cloneNode(true));
+      const subject = [create("span", { className: "soft" }, kind), ` ${path} `];
+      return create("li", {}, ...subject, create("span", { className: "soft" }, ...said), ...place);
+    });
+  if (matches.length > most) {
+    const onclick = () => {
+      showObjects(row, matches, Infinity);
+      focusOn(row.offenders.querySelector(".matches").children[most]);
+    };
+    items.push(create("li", {}, create("button", { type: "button", onclick }, say("more", matches.length - most))));
+  }
+  row.offenders.append(create("ul", { className: "objects matches" }, ...items));
+}
+
+// With no text, the label reads as it was written.
+const written = new Map();
+function retitle(label, text) {
+  if (!written.has(label)) written.set(label, label.textContent);
+  label.textContent = text || written.get(label);
 }
 
 // Whatever counts or holds the rows must agree with them.
 function tidy(active) {
   byId("results").classList.toggle("filtered", active);
   const hideIfEmpty = (holders, rows) => {
-    for (const holder of all(holders)) holder.hidden = active && !holder.querySelector(`${rows}:not([hidden])`);
+    for (const holder of all(holders)) holder.hidden = active && !holder.querySelector(`:is(${rows}):not([hidden])`);
   };
   hideIfEmpty("[data-group]", "[data-entry]");
-  hideIfEmpty("#nodes, #more-nodes", "[data-entries]");
-  if (objects) hideIfEmpty("#namespaces, .namespace, .namespace tr", "[data-of]");
+  hideIfEmpty("#nodes, #skipped, .more-nodes", "[data-entries], [data-skipped]");
   for (const label of all("[data-count]")) {
-    const count = distinct(all("[data-entry]:not([hidden])", label.closest("[data-group]")));
-    label.textContent = count === 1 ? label.dataset.one : label.dataset.count.replace("%", count.toLocaleString("en"));
+    const rows = all("[data-entry]:not([hidden])", label.closest("[data-group]"));
+    const checks = new Set(rows.map((row) => row.dataset.id)).size;
+    retitle(label, active && (checks === rows.length ? say("checks", checks) : say("inRows", rows.length, say("checks", checks))));
   }
   // Laying out thousands of rows takes seconds, so long lists stay folded until the reader asks for them.
-  let room = 500;
-  for (const fold of all("#results .fold")) {
+  for (const fold of all("#all .fold, .more-nodes")) {
     const rows = all("tbody tr:not([hidden])", fold).length;
-    const label = fold.querySelector("[data-rows]");
-    if (label) label.textContent = label.dataset.rows.replace("%", rows.toLocaleString("en"));
-    if (rows > room) fold.open = false;
-    else if (active && rows) [fold.open, room] = [true, room - rows];
+    if (fold.matches(".more-nodes")) retitle(fold.firstElementChild, say("more", rows));
+    if (fold.matches(".more-nodes") && rows > 500) fold.open = false;
+    else if (active && rows) fold.open = true;
   }
 }
 
-// The filter is part of the page's history, so that Back and a reload bring back both it and what it showed.
-const values = () => controls.map((control) => control.value);
-function restore(state) {
-  const wanted = controls.map((_, place) => state?.[place] ?? "");
-  if (wanted.join("\n") === values().join("\n")) return;
-  controls.forEach((control, place) => (control.value = wanted[place]));
-  filter();
-}
-
-function changed() {
-  const wasStuck = byId("results").getBoundingClientRect().top < 0;
-  filter();
-  if (wasStuck) scrollBy(0, byId("results").getBoundingClientRect().top);
-  history.replaceState(values(), "");
-}
-
-function reveal(target) {
-  for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-  target?.scrollIntoView();
-}
-
-form.hidden = false;
-form.addEventListener("input", changed);
-form.addEventListener("reset", () => setTimeout(changed));
-form.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  const target = byId(link.hash.slice(1));
-  const state = target.closest("[hidden]") ? [] : values();
-  history.pushState(state, "", link.hash);
-  restore(state);
-  reveal(target);
-});
-// A bare ID says little. Its title is lent on demand, since a page can have tens of thousands.
-addEventListener("mouseover", ({ target: link }) => {
-  if (!link.matches?.(".namespace a, #controls a")) return;
-  link.title ||= byId(link.hash.slice(1)).querySelector(".title").textContent;
-});
-// With no state, the reader came by an address and not by Back.
-function arrive() {
-  restore(history.state);
-  if (!history.state) reveal(byId(location.hash.slice(1)));
-  history.replaceState(values(), "");
-}
-addEventListener("popstate", arrive);
-arrive();
-
-// For browsers that cannot unfold by style alone.
-let unfolded = [];
-addEventListener("beforeprint", () => {
-  unfolded = all("details:not([open], #more-nodes)");
-  for (const element of unfolded) element.open = true;
-});
-addEventListener("afterprint", () => {
-  for (const element of unfolded) element.open = false;
-});
+byId("node")?.addEventListener(
+  "focus",
+  () => {
+    const option = ({ cells, dataset }) => new Option("skipped" in dataset ? cells[1].textContent.trim() : "", cells[0].textContent.trim());
+    byId("node-names").append(...all("[data-entries], [data-skipped]").map(option));
+  },
+  { once: true },
+);
