@@ -42,6 +42,10 @@ lint:
 bench *ARGS:
     @python -m bench "$@"
 
+# Completing a run with a long history against a short one, such as `./dev bench-completion --nodes 1000`
+bench-completion *ARGS:
+    @python -m bench.completion "$@"
+
 # The cluster-wide checks against kubectl and trivy, such as `./dev bench-cluster --pods 10000`
 bench-cluster *ARGS:
     @python -m bench.check_cluster "$@"

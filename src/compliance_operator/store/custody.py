@@ -74,6 +74,11 @@ async def runs_of(client: Client, scan_name: str, scan_uid: str) -> list[KeptRun
     return [run for run in await kept_runs(client, scan_name) if run.owner_uids <= {scan_uid}]
 
 
+async def read_again(client: Client, run: KeptRun) -> KeptRun | None:
+    result = await client.get(RESULTS, run.name, metadata_only=True)
+    return KeptRun.of(result["metadata"]) if result and "deletionTimestamp" not in result["metadata"] else None
+
+
 async def has_ended(client: Client, run: KeptRun) -> bool:
     result = await client.get(RESULTS, run.name)
     return bool(result and result["spec"].get("scanEndTime"))

@@ -24,6 +24,8 @@ from compliance_operator.store.kinds import NODE_RESULTS, RESULTS, RULE_SETS
 # A node's result: its name, its spec as stored, and that spec parsed.
 StoredNode = tuple[str, Json, NodeRecord]
 _WORTH_A_LIST = 50
+# The manager has less memory to spare than a command.
+_SMALL_PAGE, _LARGE_PAGE = 125, 500
 
 
 class StoredRun:
@@ -43,19 +45,33 @@ class StoredRun:
         result = await client.get(RESULTS, result_name)
         return cls(client, scan_uid, result) if result else None
 
-    async def specs(self, *, may_be_stale: bool = False, with_parts: bool = True) -> AsyncIterator[tuple[str, Json]]:
-        """The node results by name, each after its parts. A part that none refers to was left by a crash."""
-        raw = keeps_raw_output(self.result["spec"])
-        async for item in node_items(self._client, f"{self.selector},!{names.PART}", raw, may_be_stale):
+    async def specs(
+        self, *, may_be_stale: bool = False, with_parts: bool = True, page_size: int = _SMALL_PAGE
+    ) -> AsyncIterator[tuple[str, Json]]:
+        """The node results by name, each after its parts. A part that none refers to was left by a crash.
+
+        To select them, etcd has every stored run read and decoded. The API server's cache does not, and since node
+        results never change, at worst it lacks some.
+        """
+        # With raw output, one can be 700 KB.
+        size = 10 if keeps_raw_output(self.result["spec"]) else page_size
+        async for item in node_items(self._client, f"{self.selector},!{names.PART}", size, may_be_stale):
             if "moreObjects" not in item["spec"]:
                 async for pair in self._with_parts(item, with_parts):
                     yield pair
 
-    async def nodes(self, *, may_be_stale: bool = False) -> AsyncIterator[StoredNode]:
-        joiner = Joiner()
-        async for name, spec in self.specs(may_be_stale=may_be_stale):
-            if whole := joiner.take(name, NodeRecord.model_validate(spec)):
-                yield name, spec, whole
+    async def nodes(self) -> AsyncIterator[StoredNode]:
+        """Of a run that has ended. etcd is asked only if the cache's do not add up to it."""
+        seen, checks = set(), 0
+        for may_be_stale in (True, False):
+            joiner = Joiner()
+            async for name, spec in self.specs(may_be_stale=may_be_stale):
+                if name not in seen and (whole := joiner.take(name, NodeRecord.model_validate(spec))):
+                    seen.add(name)
+                    checks += whole.summary.total
+                    yield name, spec, whole
+            if checks >= self.record.summary.total:
+                return
 
     async def some_nodes(self, wanted: Collection[str]) -> AsyncIterator[NodeRecord]:
         if len(wanted) > _WORTH_A_LIST:
@@ -88,7 +104,6 @@ class StoredRun:
     ) -> Report:
         """With `only_node`, the report has no nodes if the run did not have that one. The seal is of them all."""
         wanted = CLUSTER if namespace else only_node
-        # The API server's cache is faster than etcd. Node results never change, so at worst it lacks some.
         for may_be_stale in (True, False):
             builder = ReportBuilder(
                 self.record,
@@ -98,7 +113,7 @@ class StoredRun:
                 preview_with=exceptions,
             )
             files, joiner = seal.Files(), Joiner()
-            async for name, spec in self.specs(may_be_stale=may_be_stale):
+            async for name, spec in self.specs(may_be_stale=may_be_stale, page_size=_LARGE_PAGE):
                 files.add_node(name, spec)
                 text = await self.rule_text(spec.get("ruleSetRef", ""))
                 if wanted in ("", spec["nodeName"]) and (node := joiner.take(name, NodeRecord.model_validate(spec))):
@@ -127,10 +142,8 @@ class StoredRun:
         yield item["metadata"]["name"], item["spec"]
 
 
-async def node_items(client: Client, selector: str, with_raw_output: bool, may_be_stale: bool) -> AsyncIterator[Json]:
+async def node_items(client: Client, selector: str, size: int, may_be_stale: bool) -> AsyncIterator[Json]:
     """The server prepares the next page while the caller works on this one."""
-    # With raw output, one can be 700 KB. The manager, which reads from etcd, has less memory to spare.
-    size = 10 if with_raw_output else 500 if may_be_stale else 125
     pages = client.pages(NODE_RESULTS, labels=selector, size=size, may_be_stale=may_be_stale)
     coming = asyncio.ensure_future(anext(pages, None))
     try:

@@ -20,7 +20,7 @@ from compliance_operator.scans.context import Context
 from compliance_operator.scans.observed import is_running
 from compliance_operator.scans.run.status import ARCHIVED, COMPLETE, RECONCILING, Draft
 from compliance_operator.store.bucket import Bucket, BucketError, Occupied, Place
-from compliance_operator.store.custody import KeptRun, runs_of
+from compliance_operator.store.custody import KeptRun, read_again, runs_of
 from compliance_operator.store.kinds import RESULTS
 from compliance_operator.store.reading import StoredRun
 from compliance_operator.store.writing import label_result
@@ -95,8 +95,12 @@ class Archiver:
             return None
         uid, latest = scan.metadata.uid, scan.status.scan_history[0]
         state = self._states.get(uid, _State())
+        runs = await self._ended(scan)
+        # A new process may have another archive.url than the one that a run's label speaks of, so it looks at all.
+        is_new = not state.archived_through
+        waiting = [run for run in runs if names.ARCHIVED not in run.labels or (is_new and run.is_archived)]
         try:
-            await self._upload_waiting(scan, archived_too=not state.archived_through)
+            await self._upload_waiting(waiting)
         except (BucketError, OSError) as error:
             self._note_failure(name, error)
             advice = f"Runs are kept for it. Once {self._settings.backlog} have left the history, the next one waits."
@@ -104,7 +108,7 @@ class Archiver:
             state = _State(state.archived_through, failure, state.failures_in_a_row + 1)
         else:
             state = _State(latest.scan_id, await self._refusal(latest.result_ref))
-        state.lacking = await self._lacking(scan)
+        state.lacking = await self._lacking(runs, waiting)
         self._states[uid] = state
         self._context.queue.add(name)
         if state.failures_in_a_row:
@@ -138,24 +142,22 @@ class Archiver:
         log.warning("the archive will be tried again", scan=scan_name, cause=str(error))
         self._failures.inc()
 
-    async def _upload_waiting(self, scan: ComplianceScan, *, archived_too: bool) -> None:
-        """A run that has a trouble of its own stays waiting, but holds up no other.
-
-        A new process may have another archive.url than the one that a run's label speaks of, so it looks at all.
-        """
+    async def _upload_waiting(self, waiting: Sequence[KeptRun]) -> None:
+        """A run that has a trouble of its own stays waiting, but holds up no other."""
         refusals = []
-        for run in await self._ended(scan):
+        for run in waiting:
             try:
-                if names.ARCHIVED not in run.labels or (archived_too and run.is_archived):
-                    await self._upload(run)
+                await self._upload(run)
             except (Occupied, _Unreadable) as refusal:
                 if not run.is_archived:
                     refusals.append(refusal)
         if refusals:
             raise refusals[0]
 
-    async def _lacking(self, scan: ComplianceScan) -> list[KeptRun]:
-        return [run for run in await self._ended(scan) if not run.is_archived]
+    async def _lacking(self, runs: Sequence[KeptRun], tried: Sequence[KeptRun]) -> list[KeptRun]:
+        """Those that were tried are read again by name, since a list reads every stored result."""
+        now = [await read_again(self._context.client, run) if run in tried else run for run in runs]
+        return [run for run in now if run and not run.is_archived]
 
     async def _ended(self, scan: ComplianceScan) -> list[KeptRun]:
         """The oldest first, and without the one that is going."""

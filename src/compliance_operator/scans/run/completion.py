@@ -112,9 +112,16 @@ async def completed_spec(
     known = await known_so_far(client, scan.metadata, scan.status.scan_history)
     record = record.model_copy(update={"chain": await chain.link_for(client, scan, record, now)})
     clocks = await clocks_so_far(client, scan.metadata.uid, scan.status.scan_history)
+    from_cache = True
     while True:
         tally = Tally(record, exceptions, now, earlier, known, clocks, allowed_days)
-        files = await _add_up(client, stored, plan, tally, passed_over)
+        try:
+            files = await _add_up(client, stored, plan, tally, passed_over, from_cache)
+        except ResultsMissing:
+            if not from_cache:
+                raise
+            from_cache = False
+            continue
         spec = await asyncio.to_thread(_spec, record, plan, tally)
         used = stored_size({"exceptions": spec.get("exceptions", [])})
         if not exceptions or (used <= MAX_USED_EXCEPTION_BYTES and stored_size(spec) <= MAX_OBJECT_BYTES):
@@ -134,7 +141,7 @@ def _without(passed_over: Mapping[str, str], record: ResultSpec) -> ResultSpec:
 
 
 async def _add_up(
-    client: Client, stored: StoredRun, plan: Plan, tally: Tally, passed_over: Collection[str]
+    client: Client, stored: StoredRun, plan: Plan, tally: Tally, passed_over: Collection[str], from_cache: bool
 ) -> seal.Files:
     """Only what the plan names is counted and signed."""
     run = stored.record
@@ -155,7 +162,7 @@ async def _add_up(
         batch.clear()
 
     cluster_result = names.node_result_name(run.scan_name, run.scan_id, CLUSTER)
-    async for name, spec in stored.specs():
+    async for name, spec in stored.specs(may_be_stale=from_cache):
         if "moreObjects" in spec:
             parts[name] = spec
             continue
@@ -164,6 +171,8 @@ async def _add_up(
         is_cluster = name == cluster_result
         is_planned = awaited.get(name) == spec["nodeName"] and is_cluster == (spec["nodeType"] == NodeType.CLUSTER)
         if not is_planned or (own_parts and not is_cluster):
+            if from_cache:
+                raise ResultsMissing  # nothing is deleted on a cache's word
             log.warning("a node result that the plan does not name is removed", name=name)
             await client.delete_some(NODE_RESULTS, labels=stored.selector, fields=f"metadata.name={name}")
             continue
