@@ -20,7 +20,7 @@ def run():
     return stored_run({CLUSTER: cluster_evaluation(objects)}, exceptions=[waiver])
 
 
-@pytest.mark.parametrize("format_name", ["json", "table", "csv", "junit", "sarif", "oscal"])
+@pytest.mark.parametrize("format_name", ["html", "json", "table", "csv", "junit", "sarif", "oscal"])
 @pytest.mark.parametrize(("namespace", "shown"), [("", True), ("shop", True), ("ops", False)])
 def test_a_report_names_both_people_unless_it_is_another_teams(run, format_name, namespace, shown):
     text = rendered(run.report(namespace=namespace), format_name).decode()
