@@ -323,7 +323,20 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: compliance-operator-granted
+  name: compliance-operator-granted-to-manager
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels:
+      compliance.openfuyao.cn/aggregate-to-manager: 'true'
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-granted-to-scan
   labels:
     app.kubernetes.io/name: compliance-operator
     app.kubernetes.io/instance: compliance-operator
@@ -427,7 +440,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: compliance-operator-granted
+  name: compliance-operator-granted-to-manager
   labels:
     app.kubernetes.io/name: compliance-operator
     app.kubernetes.io/instance: compliance-operator
@@ -435,13 +448,27 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: compliance-operator-granted
+  name: compliance-operator-granted-to-manager
+subjects:
+- kind: ServiceAccount
+  name: compliance-operator
+  namespace: compliance-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: compliance-operator-granted-to-scan
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: compliance-operator-granted-to-scan
 subjects:
 - kind: ServiceAccount
   name: compliance-scan-cluster
-  namespace: compliance-operator-system
-- kind: ServiceAccount
-  name: compliance-operator
   namespace: compliance-operator-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1

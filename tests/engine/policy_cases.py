@@ -283,5 +283,15 @@ sets.contains([1, 2], [2]) && sets.intersects([1], [1, 2]) && sets.equivalent([1
 {'a': 1}.transformMap(k, v, v + 1) == {'a': 2} && {'a': 1, 'b': 0}.transformMapEntry(k, v, v > 0, {v: k}) == {1: 'a'}
 1 < 1.5 && size([1]) >= 1u && '%s %d'.format(['a', 1]) == 'a 1' && 'A b'.lowerAscii().split(' ').join('-') == 'a-b'
 !has(oldObject.spec) && oldObject.?spec.?a.orValue(1) == 1 && [?optional.none(), 1] == [1]
+optional.unwrap([optional.of(1), optional.none()]) == [1] && [optional.none(), optional.of('')].unwrapOpt() == ['']
+format.named('uuid').hasValue() && !format.named('email').hasValue() && format.uri().validate('/') == optional.none()
+size(format.named('dns1123Label').value().validate('A').value()) == 1 && format.named('date').value() == format.date()
 duration('90m') > duration('1h') && timestamp('2026-01-01T00:00:00Z').getFullYear() == 2026
 """.strip().splitlines()
+
+FORMATS = [f"dns{name}{end}" for name in ("1123Label", "1123Subdomain", "1035Label") for end in ("", "Prefix")]
+FORMATS += ["qualifiedName", "labelValue", "uri", "uuid", "byte", "date", "datetime"]
+TEXTS = ["", "a", "1a", "a-", "-", "a.-", "A_b.c", "a.b", "a..b", "a.test/B", "/a", "a/b/c", "a\n", "é", "aGk=", "aGk"]
+TEXTS += ["a" * 64, "a" * 254, "https://a.test/x", "123e4567-E89b-12d3-a456-426614174000", "0" * 32, "0" * 31]
+TEXTS += [f"2024-02-29{each}" for each in ("", "T23:59:59.5Z", "t01:00:00+01:00", "T24:00:00Z", "T01:00:00")]
+TEXTS += ["2023-02-29", "20240229", "2024-02-29 01:00:00Z"]

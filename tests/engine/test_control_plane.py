@@ -196,11 +196,14 @@ def test_a_services_environment_is_put_together_as_systemd_does(master):
     assert master.statuses("2.3") == "WARN"
 
 
-@pytest.mark.parametrize("unit", ["EnvironmentFile=/etc/gone", "ExecStart=\nExecStart=/opt/start.sh"])
-def test_with_an_environment_that_cannot_be_seen_no_default_passes(master, unit):
+@pytest.mark.parametrize(
+    ("unit", "by_flag"), [("EnvironmentFile=/etc/gone", "ERROR"), ("ExecStart=\nExecStart=/opt/start.sh", "PASS")]
+)
+def test_with_an_environment_that_cannot_be_seen_no_default_passes(master, unit, by_flag):
+    """A lost file may have set ETCD_CONFIG_FILE, and etcd then ignores every flag."""
     master.service("etcd", "--auto-tls=false", "--client-cert-auth", unit=unit)
 
-    assert master.statuses("2.3 2.2 2.6") == "PASS ERROR ERROR"
+    assert master.statuses("2.3 2.2 2.6") == f"{by_flag} ERROR ERROR"
 
 
 @pytest.mark.parametrize(

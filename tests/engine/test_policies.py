@@ -36,7 +36,7 @@ def judged(*documents, objects=(APP,)):
             policy("it", PODS, "true", "'a'.zork()"),
             "validations[1].expression, line 1, column 9: undeclared reference to 'zork'",
         ),
-        (policy("it", PODS, "format.uri().validate('') == null"), "undeclared reference to 'format'"),
+        (policy("it", PODS, "format.email().validate('') == null"), "undeclared reference to 'format'"),
         (policy("it", PODS, "'yes'"), "it must give a bool, and gives string"),
         (
             policy("it", PODS, "variables.a", variables={"a": "variables.b", "b": "true"}),
@@ -173,6 +173,16 @@ def test_no_rule_reads_a_secrets_data_in_a_file_either(reading):
     secret = plain("v1", "Secret", "s", "shop") | {"data": {"a": "CANARY"}, "stringData": {"a": "CANARY"}}
 
     check = judged(policy("it", on("secrets"), {"expression": "false", "messageExpression": reading}), objects=[secret])
+
+    assert (check.status, "CANARY" in repr(check)) == ("ERROR", False)
+
+
+@pytest.mark.parametrize("parse", ["quantity", "ip", "cidr", "semver", "url"])
+def test_an_error_does_not_repeat_the_value_that_it_met(parse):
+    test = f"object.spec.containers[0].?env.orValue([]).all(e, {parse}(e.value) != {parse}(e.value))"
+    spec = pod_spec(containers=[{"name": "a", "env": [{"name": "DB_PASSWORD", "value": "CANARY"}]}])
+
+    check = judged(policy("it", PODS, test), objects=[workload("Pod", "a", spec)])
 
     assert (check.status, "CANARY" in repr(check)) == ("ERROR", False)
 

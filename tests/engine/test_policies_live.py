@@ -12,6 +12,8 @@ import aiohttp
 import pytest
 import yaml
 
+from compliance_operator.core.results.acceptance import lines_of, pins_of
+from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.engine.collect import cluster as collector
 from compliance_operator.engine.judge.cluster import judge_cluster
 from compliance_operator.engine.rules.policies import PolicyCriterion
@@ -23,7 +25,7 @@ from tests.cluster.waiting import eventually
 from tests.engine import policy_cases as cases
 from tests.fixtures.catalog import CATALOG
 from tests.fixtures.objects import PRIVILEGED, as_list, plain, pod_spec, role, workload
-from tests.fixtures.policies import benchmark_with, bound, definition, on, policy
+from tests.fixtures.policies import benchmark_with, bound, definition, judged_files, on, policy
 
 OURS = [name for name, rule in CATALOG.rules.items() if isinstance(rule.criterion, PolicyCriterion) and not rule.manual]
 PLURALS = {"Widget": "widgetry", "PriorityClass": "priorityclasses"}
@@ -173,6 +175,40 @@ async def test_kubernetes_functions_give_what_the_api_server_gives(plane, ask):
     assert (check.status, [named.detail for named in check.objects]) == ("FAIL", ["[1].sum() == 2"]), check
 
 
+async def test_formats_take_the_texts_that_the_api_server_takes(plane, ask):
+    def taken(name):
+        places = f"variables.texts.transformList(n, text, !format.{name}().validate(text).hasValue(), string(n))"
+        return {"expression": "false", "messageExpression": f"'{name} ' + {places}.join(',')"}
+
+    texts = {"texts": json.dumps(cases.TEXTS)}
+    formats = policy("formats", on("configmaps", resourceNames=["x"]), *map(taken, cases.FORMATS), variables=texts)
+
+    await in_force(plane, ask, formats, bound("formats"))
+
+    _, warnings = await ask(cases.PARAMS[2])
+    (check,) = (await scan(plane, benchmark_with([formats]))).values()
+    assert [named.detail.split("; ") for named in check.objects] == [[WARNING.search(each)[2] for each in warnings]]
+
+
+async def test_a_field_that_a_chart_leaves_empty_is_as_absent_in_a_file_as_to_the_api_server(plane, ask):
+    container = {"name": "a", "image": "a", "resources": {"limits": {}}, "securityContext": {}, "args": []}
+    spec = pod_spec(containers=[container], priorityClassName="", nodeSelector={"a": ""}, hostPID=False, hostname="")
+    app = workload("Deployment", "empty", spec, annotations={})
+    app["spec"]["replicas"] = 0
+    paths = [f"containers[0].{each}" for each in ("resources.limits", "securityContext", "args")]
+    paths += ["priorityClassName", "nodeSelector.a", "hostPID", "automountServiceAccountToken"]
+    paths = ["metadata.annotations", "spec.replicas", *(f"spec.template.spec.{each}" for each in paths)]
+    tests = ({"expression": f"has(object.{path})", "message": path} for path in paths)
+    present = policy("present", on("deployments", group="apps"), *tests)
+
+    await in_force(plane, ask, present, bound("present"))
+
+    _, warnings = await ask(app)
+    absent = [found[2] for found in map(WARNING.search, warnings) if found]
+    (named,) = judged_files(benchmark_with([present]), [app])["present"].objects
+    assert named.detail.split("; ") == absent
+
+
 def waiver(name, check, *objects):
     terms = {
         "type": "Waiver",
@@ -249,6 +285,47 @@ async def test_an_exclusion_is_as_narrow_as_its_waiver_and_what_runs_keeps_runni
     )
 
 
+async def test_a_waiver_that_followed_its_rule_excludes_only_what_it_first_accepted(plane, ask):
+    def agent(*containers):
+        spec = pod_spec(PRIVILEGED)
+        spec["containers"] = [spec["containers"][0] | {"name": name} for name in containers]
+        return workload("Deployment", "grown", spec)
+
+    first = NamedObject("Deployment", "grown", "shop", "container app: privileged: true")
+    written = waiver("old", "5.2.2", {"kind": "Deployment", "namespace": "shop", "name": "grown"})
+    written["spec"]["benchmark"] = "cis-1.12"
+    await in_force(plane, ask, written)  # and the last test's policies are not
+    apply(plane, agent("app", "more"))
+    pins = lines_of(pins_of("5.2.2", [first], detail_only=False))
+    status = json.dumps({"status": {"accepted": pins, "acceptedUntil": written["spec"]["expires"]}})
+    plane.kubectl("patch", "complianceexception", "old", "--subresource=status", "--type=merge", "-p", status)
+
+    await in_force(plane, ask, *admission(plane, "--benchmark=pss-baseline", "--action=Deny"))
+
+    assert [(await ask(each))[0] for each in (agent("app"), agent("app", "more"))] == [409, "denied"]
+
+
+async def test_neither_an_owner_nor_anothers_waiver_lets_a_fault_in(plane, ask, tmp_path):
+    said = {"expression": "has(object.metadata.labels.team)", "messageExpression": "object.metadata.labels.team + '?'"}
+    team = policy("team", on("pods"), said, failurePolicy="Ignore")
+    owner = [{"apiVersion": "example.com/v1", "kind": "Gadget", "name": "r", "uid": "1", "controller": True}]
+    labels = {"owned": {"team": "a", "app": "a"}, "old": {"app": "a"}}
+    pods = (workload("Pod", name, pod_spec(), labels=each, ownerReferences=owner) for name, each in labels.items())
+    other = waiver("other", "team", {"kind": "Pod", "namespace": "shop", "name": "x", "accepts": ["?"]})
+    await in_force(plane, ask, other)
+    apply(plane, *pods)
+    await in_force(plane, ask, *admission(plane, saved(tmp_path, definition([team])), "--action=Deny"))
+
+    def relabelled(name, **labels):
+        running = json.loads(plane.kubectl("get", "pod", name, "-n", "shop", "-o", "json"))
+        running["metadata"]["labels"] = labels
+        return ask(running, method="PUT", suffix=f"/{name}")
+
+    new = workload("Pod", "new", pod_spec(), labels={"app": "a"})
+    answers = await asyncio.gather(relabelled("old", app="b"), relabelled("owned", app="a"), ask(new))
+    assert [status for status, _ in answers] == [200, "denied", "denied"]
+
+
 async def test_a_scan_reports_an_exclusion_that_has_outlived_its_waiver(plane):
     apply(plane, waiver("w", "1.2") | {"spec": waiver("w", "1.2")["spec"] | {"benchmark": "pss-baseline"}})
     (excluding,) = (each for each in admission(plane, "--benchmark=pss-baseline") if "2099" in str(each["metadata"]))
@@ -294,5 +371,7 @@ async def test_the_job_lists_another_kind_once_a_role_grants_it_and_never_sees_a
         return checks["metadata"].status == "FAIL" and checks
 
     checks = await eventually(granted)
+    manager = f"--as=system:serviceaccount:{NAMESPACE}:compliance-operator"
+    assert "secrets" not in plane.kubectl("auth", "can-i", "--list", manager)
     assert [named.detail for named in checks["metadata"].objects] == ["[redacted]Opaque"]
     assert (checks["data"].status, checks["data"].reason[:33]) == ("ERROR", "No rule can read a Secret's data:")

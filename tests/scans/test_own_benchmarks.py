@@ -5,7 +5,7 @@ import json
 import pytest
 
 from compliance_operator.core.results.records import CLUSTER
-from compliance_operator.engine.collect.benchmarks import BENCHMARKS
+from compliance_operator.engine.collect.benchmarks import BENCHMARKS, sources_named
 from compliance_operator.store.kinds import EXCEPTIONS
 from tests.cli.outcomes import document
 from tests.cluster.agents import run_real_agents
@@ -13,6 +13,7 @@ from tests.cluster.cluster import condition
 from tests.cluster.control_plane import NAMESPACE
 from tests.cluster.waiting import eventually
 from tests.engine.nodes import FakeNode
+from tests.fixtures.catalog import CATALOG
 from tests.fixtures.objects import as_list, binding, plain, role
 from tests.fixtures.own import HARBOUR, benchmark, new_check, policy, policy_binding
 
@@ -33,7 +34,7 @@ async def apply(cluster):
     await cluster.start_operator(scan_job=IMAGE)
     yield apply
     await cluster.kubectl("delete", "--ignore-not-found", "-f", "-", stdin=json.dumps(as_list(applied)))
-    await cluster.kubectl("delete", POLICY_KINDS, "--all")
+    await cluster.kubectl("delete", POLICY_KINDS, "--selector=!helm.sh/chart")
 
 
 async def status_when(cluster, holds, name="ours", resource=BENCHMARKS):
@@ -128,8 +129,9 @@ def with_parameter(namespace, **data):
 async def test_a_benchmark_of_objects_runs_one_job_and_a_changed_parameter_is_no_fix(cluster, apply):
     await cluster.add_node("down", ready=False)
     run_real_agents(cluster)
-    await apply(*with_parameter(NAMESPACE, banned="default"))
+    await apply(*with_parameter(NAMESPACE, banned="default", dsn="app:CANARY@tcp(db)/app"))
     first = await cluster.run_scan(scanner="builtin", benchmark="ours")
+    assert "CANARY" not in json.dumps(await cluster.result(first)), "a run keeps only what its policy reads"
 
     await apply(*with_parameter(NAMESPACE, banned="nothing"))
     second = await cluster.run_again()
@@ -146,10 +148,24 @@ async def test_a_benchmark_of_objects_runs_one_job_and_a_changed_parameter_is_no
     assert command in (await cluster.condition_when("Progressing", "Ignored", "second"))["message"]
 
 
+async def test_policies_that_share_a_parameter_each_get_what_they_read(cluster, apply):
+    documents = with_parameter(NAMESPACE, banned="default", wanted="shop", unread="a")[1:]
+    asks = "has(params.data.banned) && params.data.wanted != ''"
+    other = policy("q", asks, paramKind=documents[0]["spec"]["paramKind"])
+    checks = [new_check(policy="p"), new_check("X-2", policy="q")]
+    await apply(
+        benchmark(checks=checks), *documents, other, policy_binding("q", paramRef=documents[1]["spec"]["paramRef"])
+    )
+
+    sources = await sources_named(cluster.api, CATALOG, "ours")
+
+    assert [each["data"] for each in sources.all("ConfigMap")] == [{"banned": "default", "wanted": "shop"}]
+
+
 async def test_parameters_need_a_grant_and_are_not_stored_if_they_hold_a_credential(cluster, apply):
-    documents = with_parameter("default", banned="default", password="CANARY")
+    documents = with_parameter("default", banned="password=CANARY")
     await apply(*documents)
-    await status_when(cluster, lambda now: "aggregate-to-scan" in now.get("problems", [""])[0])
+    await status_when(cluster, lambda now: "aggregate-to-manager" in now.get("problems", [""])[0])
 
     rules = [{"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["limits"], "verbs": ["get"]}]
     manager = {"kind": "ServiceAccount", "name": "compliance-operator", "namespace": NAMESPACE}

@@ -27,6 +27,7 @@ BASELINE = f"{GROUP}/baseline"  # on a scan: the ID of the run whose open findin
 SEEN = f"{GROUP}/seen"  # on a drafted attestation: digests of the objects that its check listed then
 PING = f"{GROUP}/ping"  # on a scan: the operator removes it, which shows that one is at work
 AGGREGATE_TO_SCAN = f"{GROUP}/aggregate-to-scan"  # on a ClusterRole whose rights the cluster-wide scan pod gets
+AGGREGATE_TO_MANAGER = f"{GROUP}/aggregate-to-manager"  # on one whose rights the manager gets, to read parameters
 ADMISSION = f"{GROUP}/admission"  # on what `admission` prints: the benchmark
 ADMISSION_RULE = f"{GROUP}/rule"  # an annotation on such a policy
 EXCLUSIONS = f"{GROUP}/exclusions"  # another: by waiver, when its exclusion should end, as JSON

@@ -1,5 +1,7 @@
 """Waivers, baselines and drift follow a rule from one benchmark to another, and never an ID."""
 
+from dataclasses import replace
+
 import pytest
 
 from compliance_operator.api.exception import ComplianceException
@@ -10,8 +12,9 @@ from compliance_operator.core.results.records import CLUSTER
 from tests.core.report.runs import stored_run
 from tests.fixtures.builtin_output import cluster_evaluation
 from tests.fixtures.catalog import CATALOG
-from tests.fixtures.objects import pod_spec, workload
+from tests.fixtures.objects import plain, pod_spec, workload
 from tests.fixtures.own import benchmark, new_check, resolved
+from tests.fixtures.policies import benchmark_with, bound, judged_files, on, policy
 
 OLD, NEW = (CATALOG.benchmark(name) for name in ("cis-1.11", "cis-1.12"))
 LONGER_LOGS = {"id": "1.2.17", "parameters": {"atLeast": 90}}
@@ -128,3 +131,17 @@ def test_an_edit_of_the_benchmark_is_shown_as_that_and_never_as_a_fix(edit, kind
 
     assert (drift.benchmark_changed, changes(drift)) == (True, set())
     assert [(each.kind, each.id) for each in drift.redefinitions] == [(kind, "5.6.4")]
+
+
+@pytest.mark.parametrize("later", [[], [plain("v1", "Namespace", "shop", labels={"env": "dev"})]])
+def test_an_object_that_is_no_longer_judged_is_not_fixed(later):
+    in_prod = bound("it", matchResources={"namespaceSelector": {"matchLabels": {"env": "prod"}}})
+    own = benchmark_with([policy("it", on("pods"), "false"), in_prod], ["host-pid"])
+
+    def run_with(*homes):
+        checks = judged_files(own, [workload("Pod", "a", pod_spec()), *homes]).values()
+        return stored_run({CLUSTER: replace(cluster_evaluation([], own), checks=list(checks))}).report()
+
+    drift = compare(run_with(plain("v1", "Namespace", "shop", labels={"env": "prod"})), run_with(*later))
+
+    assert changes(drift) == {("changed", "it")}

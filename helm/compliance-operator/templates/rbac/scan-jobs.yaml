@@ -54,30 +54,30 @@
 {{- include "compliance-operator.serviceAccount" (dict "root" . "name" $cluster) }}
 {{- include "compliance-operator.grant" (dict "root" . "account" $cluster "name" (print $name "-cluster-scan")
       "rules" (include "compliance-operator.clusterScan.rules" .)) }}
+{{- /* An admin grants the Job the kinds that policies are about, and the manager only those of their parameters. */}}
+{{- range $who, $account := dict "scan" $cluster "manager" $name }}
 ---
-# What an admin grants for policies on other kinds. The manager reads their parameters with it, to seal them in a run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}-granted
-  {{- include "compliance-operator.grantMetadata" (dict "root" .) }}
+  name: {{ $name }}-granted-to-{{ $who }}
+  {{- include "compliance-operator.grantMetadata" (dict "root" $) }}
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels:
-        compliance.openfuyao.cn/aggregate-to-scan: "true"
+        compliance.openfuyao.cn/aggregate-to-{{ $who }}: "true"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}-granted
-  {{- include "compliance-operator.grantMetadata" (dict "root" .) }}
+  name: {{ $name }}-granted-to-{{ $who }}
+  {{- include "compliance-operator.grantMetadata" (dict "root" $) }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: {{ $name }}-granted
+  name: {{ $name }}-granted-to-{{ $who }}
 subjects:
-  {{- range list $cluster $name }}
   - kind: ServiceAccount
-    name: {{ quote . }}
+    name: {{ quote $account }}
     namespace: {{ $.Release.Namespace | quote }}
-  {{- end }}
+{{- end }}

@@ -35,6 +35,7 @@ def exclusion_for(waiver: AppliedException, pins: Pins, check_id: str, found: Se
     """`found` are the objects that fail the check now."""
     rows = [[_selector(each), *(f for f in each.accepts if f != ANY_FAULT)] for each in waiver.objects if each.accepts]
     unlisted = [pattern for pattern in waiver.objects if not pattern.accepts]
+    check_id = waiver.written_id(check_id)  # which is what its pins go by
     for named in found:
         if any(pattern.matches(named) for pattern in unlisted):
             subject = subject_digest(check_id, named)

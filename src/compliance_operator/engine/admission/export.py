@@ -63,7 +63,7 @@ class Export:
             scope = binding.as_json() | {"matchResources": binding.match_resources.as_json()}
             if binding.param_ref:
                 scope["paramRef"]["parameterNotFoundAction"] = binding.param_ref.parameter_not_found_action
-            yield from self._pair(name, self._as_written(), scope)
+            yield from self._pair(name, self._as_written(binding), scope)
             if spec := self._on_templates(binding):
                 selector = {"namespaceSelector": binding.match_resources.namespace_selector.as_json()}
                 yield from self._pair(f"{name}-templates", spec, scope | {"matchResources": selector})
@@ -123,10 +123,11 @@ class Export:
             "validations": [{"expression": test + self._or_waived(waived), **message}],
         }
 
-    def _as_written(self) -> Json:
+    def _as_written(self, binding: Binding) -> Json:
         spec = self.policy.spec
         # Such as a network plugin's annotation, on a pod that its workload's waiver let in.
-        upkeep = f"request.kind.kind == 'Pod' && {_IS_OWNED} && oldObject != null && object.spec == oldObject.spec"
+        is_same = _pod_is_the_same(self._deciding(binding))
+        upkeep = " && ".join(("request.kind.kind == 'Pod'", _IS_OWNED, "oldObject != null", *is_same))
         conditions = [("not-upkeep-of-a-pod", f"!({upkeep})"), *((c.name, c.expression) for c in spec.match_conditions)]
         return spec.as_json() | {
             "matchConditions": _named(conditions),
@@ -140,10 +141,7 @@ class Export:
         matches = (spec.match_constraints, binding.match_resources)
         if not self.policy.is_about(PODS) or any(_pod_names(match) == "false" for match in matches):
             return None
-        reads = Reads.of_all([compile_policy(self.policy).decides_on])
         terms = [term for match in matches for term in match.object_selector.terms]
-        if terms:
-            reads.at("object").at("metadata").at("labels")
         new = {
             "object": "variables.compliance_pod",
             "request": "variables.compliance_request",
@@ -162,12 +160,20 @@ class Export:
         selector = spec.match_constraints.namespace_selector.as_json()
         return {key: value for key, value in spec.as_json().items() if key in ("paramKind", "failurePolicy")} | {
             "matchConstraints": {"resourceRules": _workload_rules(), "namespaceSelector": selector},
-            "matchConditions": _named([("changes-what-is-judged", _template_is_new(reads))]),
+            "matchConditions": _named([("changes-what-is-judged", _template_is_new(self._deciding(binding)))]),
             "variables": _named(variables),
             "validations": [
                 self._validation(each, new, "!variables.compliance_applies || ") for each in spec.validations
             ],
         }
+
+    def _deciding(self, binding: Binding) -> Reads:
+        """What its expressions and its selectors read."""
+        reads = Reads.of_all([compile_policy(self.policy).decides_on])
+        for match in (self.policy.spec.match_constraints, binding.match_resources):
+            for term in match.object_selector.terms:
+                reads.at("object").at("metadata").at("labels").at(term.key)
+        return reads
 
     def _validation(self, written: Validation, new: dict[str, str], unless: str) -> Json:
         """A message is what a waiver accepts."""
@@ -180,7 +186,9 @@ class Export:
         }
 
     def _or_waived(self, row_accepts: str) -> str:
-        return f"\n|| {ACCEPTED}.exists(row, {literal(ANY_FAULT)} in row || {row_accepts})" if self.exclusions else ""
+        """For another's object no message is worked out. If that failed, `failurePolicy: Ignore` would admit it."""
+        accepts = f"size(row) > 0 && ({literal(ANY_FAULT)} in row || {row_accepts})"
+        return f"\n|| {ACCEPTED}.exists(row, {accepts})" if self.exclusions else ""
 
 
 def _named(pairs: Iterable[tuple[str, str]]) -> list[Json]:
@@ -213,6 +221,18 @@ def _template_is_new(reads: Reads) -> str:
     parts = [f".?metadata.?{key}" for key in ("labels", "annotations") if reads.sees("object", "metadata", key)]
     changes = (f"{template_of('object')}{part} != {template_of('oldObject')}{part}" for part in (".spec", *parts))
     return " || ".join(("oldObject == null", *changes))
+
+
+def _pod_is_the_same(reads: Reads) -> Iterator[str]:
+    """In all that is read. Where that is every label or annotation, a plugin or a controller may still set its own."""
+    yield "object.spec == oldObject.spec"
+    for key in ("labels", "annotations"):
+        if reads.sees("object", "metadata", key):
+            new, old = (f"{each}.metadata.?{key}" for each in ("object", "oldObject"))
+            named = map(literal, reads.at("object").at("metadata").at(key).names)
+            yield from (f"{new}[?{name}] == {old}[?{name}]" for name in named)
+            if reads.sees("object", "metadata", key, "any other"):
+                yield f"({new} == {old} || request.userInfo.username.startsWith('system:'))"
 
 
 def _pod_names(match: Match) -> str:

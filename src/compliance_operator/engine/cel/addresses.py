@@ -14,16 +14,19 @@ _AS_WRITTEN = re.compile(r"[-\w.~!$&'()*+,;=:@\[\]%/]*", re.ASCII)
 
 
 def _ip(text: str) -> IPv4Address | IPv6Address:
-    address = ip_address(text)
+    try:
+        address = ip_address(text)
+    except ValueError:
+        raise ValueError("the text is no IP address") from None
     if isinstance(address, IPv6Address) and (address.ipv4_mapped or address.scope_id):
-        raise ValueError(f"{text!r} has a zone, or is an IPv4 address in IPv6")
+        raise ValueError("the address has a zone, or is an IPv4 address in IPv6")
     return address
 
 
 def _cidr(text: str) -> IPv4Interface | IPv6Interface:
     address, _, length = text.partition("/")
     if not re.fullmatch("0|[1-9][0-9]*", length):
-        raise ValueError(f"{text!r} is no CIDR")
+        raise ValueError("the text is no CIDR")
     return ip_interface(f"{_ip(address)}/{length}")
 
 
@@ -53,6 +56,9 @@ def _url(text: str) -> SplitResult:
     if not is_absolute or is_garbled or not _HOST.fullmatch(parts.netloc.rpartition("@")[2]):
         raise ValueError("the text is no URL")
     return parts
+
+
+is_url = succeeds_at(_url)
 
 
 def _host(text: str) -> str:
@@ -91,7 +97,7 @@ OVERLOADS: list[Overload] = [
     method("masked", [_TEXT], _TEXT, lambda cidr: str(_cidr(cidr).network)),
     method("prefixLength", [_TEXT], _INT, lambda cidr: _cidr(cidr).network.prefixlen),
     function("url", [_TEXT], _TEXT, lambda text: _url(text) and text),
-    function("isURL", [_TEXT], _BOOL, succeeds_at(_url)),
+    function("isURL", [_TEXT], _BOOL, is_url),
     method("getScheme", [_TEXT], _TEXT, lambda text: _url(text).scheme),
     method("getHost", [_TEXT], _TEXT, _host),
     method("getHostname", [_TEXT], _TEXT, lambda text: _host_and_port(text)[0]),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from compliance_operator.engine.cel.environment import MERGE_MAPS, REDIRECTED, environment
+from compliance_operator.engine.cel.formats import GIVE_OPTIONALS
 from compliance_operator.engine.cel.syntax import Tree, name_of, rewritten, tree_of
 
 MAX_CHARACTERS = 100_000  # the API server's own limit
@@ -15,6 +16,7 @@ _COMPLAINT = re.compile(r"ERROR: <input>:(-?\d+):(-?\d+): (.*)")
 _ALLOWED = re.compile(
     r"found no matching overload for "
     r"('_[<>]=?_' applied to '\((int|uint|double), (int|uint|double)\)'|'(lastI|i)ndexOf' applied to '\((dyn|list))"
+    r"|undeclared reference to '(optional|unwrap|unwrapOpt)'"
 )
 _MAY_BE_NULL = ("oldObject", "params", "namespaceObject")
 _VARIABLE = "@variables."
@@ -97,6 +99,8 @@ def _parsed(text: str) -> tuple[Tree, frozenset[str]]:
             call["arguments"][0] = _empty_if_null(call["arguments"][0])
         elif call and call["function"] in REDIRECTED and len(call.get("arguments", ())) == 1:
             call["function"] = REDIRECTED[call["function"]]
+        elif call and call["function"] in GIVE_OPTIONALS:
+            return _filled("optional.ofNonZeroValue(it)", node)
         # The library parses transformMap() but cannot run it. So its entries go in a list, and are merged at the end.
         elif call and call["function"] == "cel.@mapInsert":
             total, *added = call["arguments"]
@@ -114,7 +118,11 @@ def _empty_if_null(operand: Tree) -> Tree:
     """To the API server null has no fields, where the library takes the question for an error."""
     if name_of(operand) not in _MAY_BE_NULL and not name_of(operand).startswith(_VARIABLE):
         return operand
-    return rewritten(_parsed("it == null ? {} : it")[0], lambda node: operand if name_of(node) == "it" else node)
+    return _filled("it == null ? {} : it", operand)
+
+
+def _filled(text: str, it: Tree) -> Tree:
+    return rewritten(_parsed(text)[0], lambda node: it if name_of(node) == "it" else node)
 
 
 def _problem_in(error: RuntimeError) -> BadExpression | None:
@@ -123,7 +131,7 @@ def _problem_in(error: RuntimeError) -> BadExpression | None:
         return BadExpression(
             1, 1, "it is nested more than 32 deep: move a part into a variable" if too_deep else str(error)
         )
-    # Of `optional.unwrap(x)` it says that it knows no `optional`, and then no `unwrap`.
+    # Of `format.email()` it says that it knows no `format`, and then no `email`.
     real = [(int(line), int(column), cause) for line, column, cause in complaints if not _ALLOWED.match(cause)]
     causes = (re.sub(r" \(in container ''\)| \[[A-Z_]+\]$", "", cause) for _, _, cause in real[:2])
     return BadExpression(*real[0][:2], "; ".join(dict.fromkeys(causes))) if real else None

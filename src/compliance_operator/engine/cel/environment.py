@@ -9,7 +9,7 @@ from typing import Any
 
 import cel_expr_python.cel as cel
 
-from compliance_operator.engine.cel import addresses, quantities
+from compliance_operator.engine.cel import addresses, formats, quantities
 from compliance_operator.engine.cel.overloads import Overload, function, method
 
 _T = cel.Type
@@ -23,7 +23,8 @@ MERGE_MAPS = "mergedMaps"
 @cache
 def environment(*variables: str) -> cel.Env:
     by_name = defaultdict(list)
-    for number, each in enumerate((*_lists(), *_patterns(), *addresses.OVERLOADS, *quantities.OVERLOADS)):
+    overloads = *_lists(), *_patterns(), *addresses.OVERLOADS, *quantities.OVERLOADS, *formats.OVERLOADS
+    for number, each in enumerate(overloads):
         by_name[each.name].append(cel.Overload(str(number), each.result, each.parameters, each.is_method, each.run))
     return cel.NewEnv(
         config=cel.NewEnvConfigFromYaml("extensions:\n" + "".join(f"- name: {name}\n" for name in _EXTENSIONS)),
@@ -84,5 +85,5 @@ def _matches(text: str, pattern: str, most: int = -1) -> list[str]:
     mark, marking = _marking()
     marked = marking.eval(data={"text": text, "pattern": pattern})
     if marked.type() == _T.ERROR:
-        raise ValueError(f"{pattern!r} is no regular expression")
+        raise ValueError("the pattern is no regular expression")
     return str(marked.value()).split(f"<{mark}>")[1::2][: None if most < 0 else most]

@@ -1,4 +1,6 @@
-"""How a Python function is offered to CEL. What it raises becomes an error of the expression."""
+"""How a Python function is offered to CEL. What it raises becomes an error of the expression, and is stored. So that
+never repeats an argument, which could be a password.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -24,7 +24,7 @@ _SEMVER = re.compile(
 def _quantity(text: str) -> bytes:
     """In billionths, rounded away from zero as Kubernetes does."""
     if not (found := _AMOUNT.fullmatch(text)) or (found[3] or "") not in _SCALES:
-        raise ValueError(f"{text!r} is no quantity")
+        raise ValueError("the text is no quantity")
     amount = Fraction(found[1]) * (Fraction(10) ** int(found[2]) if found[2] else _SCALES[found[3]]) * _BILLION
     return b"%d" % (math.ceil(amount) if amount > 0 else math.floor(amount))
 
@@ -41,7 +41,7 @@ def _semver(text: str, normalize: bool = False) -> str:
         numbers = [str(int(each)) for each in loose[1].split(".")]
         text = ".".join([*numbers, *["0"] * (0 if loose[2] else 3 - len(numbers))]) + (loose[2] or "")
     if not _SEMVER.fullmatch(text):
-        raise ValueError(f"{text!r} is no semantic version")
+        raise ValueError("the text is no semantic version")
     return text.partition("+")[0]
 
 

@@ -1,11 +1,13 @@
 """Fetch what defines a ComplianceBenchmark from a cluster: its parents, policies, bindings and parameters."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
-from compliance_operator.api.names import API_VERSION, GROUP
+from compliance_operator.api.names import AGGREGATE_TO_MANAGER, API_VERSION
 from compliance_operator.core.results.records import stored_size
 from compliance_operator.core.scanners.redaction import REDACTED, redact
+from compliance_operator.engine.cel.reads import Reads
 from compliance_operator.engine.facts.gaps import Unknown
 from compliance_operator.engine.rules.catalog import Catalog
 from compliance_operator.engine.rules.own.sources import (
@@ -21,6 +23,7 @@ from compliance_operator.engine.rules.own.sources import (
     refers_to,
     spec_of,
 )
+from compliance_operator.engine.rules.policies import ByPolicy
 from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import Json, Resource
 from compliance_operator.runtime.transport import ApiError
@@ -28,7 +31,8 @@ from compliance_operator.runtime.transport import ApiError
 BENCHMARKS = Resource(API_VERSION, "compliancebenchmarks", BENCHMARK)
 POLICIES = Resource("admissionregistration.k8s.io/v1", "validatingadmissionpolicies", POLICY)
 BINDINGS = Resource("admissionregistration.k8s.io/v1", "validatingadmissionpolicybindings", BINDING)
-_GRANT = f'Grant it in a ClusterRole with the label {GROUP}/aggregate-to-scan: "true".'
+_FOUND_BY = ("name", "namespace", "labels")
+_GRANT = f'Grant it in a ClusterRole with the label {AGGREGATE_TO_MANAGER}: "true".'
 
 
 async def sources_named(client: Client, catalog: Catalog, name: str) -> Sources | None:
@@ -48,21 +52,24 @@ async def completed(client: Client, catalog: Catalog, given: Sources) -> Sources
             break
         documents.append(essence(found))
     bindings = None
+    parameters: dict[tuple[str, ...], Json] = {}  # policies may share one, and read different parts of it
     for name in Sources(given.name, documents).missing_policies():
         try:
             if policy := await client.get(POLICIES, name):
                 if bindings is None:
                     bindings = Sources(given.name, [each async for each in _listed(client, BINDINGS)])
                 own = bindings.bindings_of(name)
-                parameters = await _parameters(client, policy, own)
-                documents += [each for each in (essence(policy), *own, *parameters) if each not in documents]
+                for each in await _parameters(client, policy, own, given.all(POLICY)):
+                    key = each["apiVersion"], each["kind"], namespace_of(each), name_of(each)
+                    parameters[key] = _joined(parameters.get(key), each)
+                documents += [each for each in (essence(policy), *own) if each not in documents]
         except Unknown as gap:
             unreadable[name] = str(gap)
         except ApiError as error:
             if error.status != 403:
                 raise
             unreadable[name] = f"The right to get {POLICIES.plural} and to list {BINDINGS.plural} is missing."
-    return Sources(given.name, documents, unreadable)
+    return Sources(given.name, documents + [each for each in parameters.values() if each not in documents], unreadable)
 
 
 async def _listed(client: Client, resource: Resource, fields: str = "") -> AsyncIterator[Json]:
@@ -70,8 +77,8 @@ async def _listed(client: Client, resource: Resource, fields: str = "") -> Async
         yield essence({**item, "apiVersion": resource.api_version, "kind": resource.kind})
 
 
-async def _parameters(client: Client, policy: Json, bindings: Sequence[Json]) -> list[Json]:
-    """Those that some binding refers to. Raises Unknown."""
+async def _parameters(client: Client, policy: Json, bindings: Sequence[Json], others: Sequence[Json]) -> list[Json]:
+    """Those that some binding refers to. A run stores them, so only what it or the `others` read. Raises Unknown."""
     references = [reference for each in bindings if (reference := spec_of(each).get("paramRef"))]
     if not (kind := spec_of(policy).get("paramKind")) or not references:
         return []
@@ -81,14 +88,14 @@ async def _parameters(client: Client, policy: Json, bindings: Sequence[Json]) ->
     if not (plural := (await client.plurals(kind["apiVersion"])).get(kind["kind"])):
         raise Unknown(f"{whose} are of the kind {kind['kind']}, which the cluster does not serve.")
     resource = Resource(kind["apiVersion"], plural, kind["kind"])
-    # A status changes by itself, and would make every run look like one of another benchmark.
-    unread = () if "status" in str(spec_of(policy)) else ("status",)
+    readers = [each for each in (policy, *others) if spec_of(each).get("paramKind") == kind]
+    reads = await asyncio.to_thread(_read_of_parameters, readers)
     found, size = {}, 0
     try:
         for reference in references:
             async for item in _referred_to(client, resource, reference):
-                found[namespace_of(item), name_of(item)] = {key: item[key] for key in item if key not in unread}
-                if (size := size + stored_size(item)) > MAX_DEFINITION_BYTES:
+                found[namespace_of(item), name_of(item)] = kept = reads.part_of(item)
+                if (size := size + stored_size(kept)) > MAX_DEFINITION_BYTES:
                     raise Unknown(f"{whose} are larger than the {MAX_DEFINITION_BYTES:,} bytes that a run stores.")
     except ApiError as error:
         if error.status != 403:
@@ -99,6 +106,26 @@ async def _parameters(client: Client, policy: Json, bindings: Sequence[Json]) ->
     if secret := next((name for (_, name), item in found.items() if _holds_a_secret(item)), None):
         raise Unknown(f"{whose} would be stored with the run, and {secret} seems to hold a credential. Move that out.")
     return list(found.values())
+
+
+def _read_of_parameters(policies: Sequence[Json]) -> Reads:
+    """With all that a binding finds one by. The policies are compiled, and not run."""
+    from compliance_operator.engine.policies.programs import compile_policy
+
+    compiled = (compile_policy(ByPolicy(name=name_of(each), spec=spec_of(each)).policy) for each in policies)
+    reads = Reads.of_all(each.reads for each in compiled).at("params")
+    for each in (*map(reads.at, ("apiVersion", "kind")), *map(reads.at("metadata").at, _FOUND_BY)):
+        each.whole = True
+    return reads
+
+
+def _joined(one: Any, other: Any) -> Any:
+    """Two parts of one value. True stands for a field that is only asked for."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return {key: _joined(one.get(key), other.get(key)) for key in one | other}
+    if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        return list(map(_joined, one, other))
+    return other if one is None or (one is True and other is not None) else one
 
 
 async def _referred_to(client: Client, resource: Resource, reference: Json) -> AsyncIterator[Json]:

@@ -17,6 +17,12 @@ _TOKEN_VOLUME = "kube-api-access-"
 _MAY_HOLD_DATA = re.compile(r"applied|original|token|\.value$", re.IGNORECASE)
 _LONGEST_ANNOTATION = 256
 _STARTED = ("containers", "initContainers")
+_AMOUNTS = ("limits", "requests", "hard")
+_MAPS = (*_AMOUNTS, "labels", "annotations", "matchLabels", "nodeSelector")
+_UNSET_AT_ZERO = (
+    *("hostNetwork", "hostPID", "hostIPC", "readOnly", "stdin", "stdinOnce", "tty", "paused"),
+    *("hostPort", "nodePort", "minReadySeconds", "initialDelaySeconds"),
+)
 # What the API server gives a pod, but not a template.
 POD_DEFAULTS = {"serviceAccountName": "default", "enableServiceLinks": True}
 
@@ -41,22 +47,34 @@ def _as_key(key: Any) -> str:
 
 
 def as_sent(item: Json) -> Json:
-    """A manifest. The API server writes a quantity as text, and labels a namespace with its name."""
-
-    def with_quantities(value: Any, key: str = "") -> Any:
-        if not isinstance(value, dict):
-            return [with_quantities(each) for each in value] if isinstance(value, list) else value
-        are_amounts = key in ("limits", "requests", "hard")
-        return {
-            name: str(each) if are_amounts and type(each) in (int, float) else with_quantities(each, name)
-            for name, each in value.items()
-        }
-
+    """A manifest, as the API server would store it. That labels a namespace with its name."""
     sent: dict[str, Any] = as_json(item)
     if (sent["apiVersion"], sent["kind"]) == (NAMESPACES.api_version, NAMESPACES.kind):
         sent["metadata"].setdefault("labels", {})[NAME_LABEL] = sent["metadata"].get("name", "")
-    is_custom = "." in sent["apiVersion"].rpartition("/")[0]
-    return sent if is_custom or "spec" not in sent else sent | {"spec": with_quantities(sent["spec"])}
+    typed = ("metadata",) if _is_custom(sent) else ("metadata", "spec")
+    return sent | {key: _as_stored(sent[key]) for key in typed if key in sent}
+
+
+def _is_custom(item: Json) -> bool:
+    group = item["apiVersion"].rpartition("/")[0]
+    return "." in group and group != "networking.k8s.io"
+
+
+def _as_stored(value: Any, key: str = "") -> Any:
+    """Kubernetes' own types hold a quantity as text, and drop most of what is empty. Charts leave much so."""
+    if not isinstance(value, dict):
+        return [_as_stored(each) for each in value] if isinstance(value, list) else value
+    if key in _AMOUNTS:
+        return {name: str(each) if type(each) in (int, float) else each for name, each in value.items()}
+    if key in _MAPS:
+        return value
+    return {name: _as_stored(each, name) for name, each in value.items() if not _is_dropped(name, each)}
+
+
+def _is_dropped(name: str, value: Any) -> bool:
+    if isinstance(value, str | list):
+        return not value and name != "storageClassName"
+    return not value and name in (_MAPS if isinstance(value, dict) else _UNSET_AT_ZERO)
 
 
 def without_data(secret: Json) -> Json:
@@ -77,6 +95,7 @@ def as_pod(template: Json, workload: Json, *, live: bool) -> Json:
     of_workload = workload["metadata"]
     name = of_workload.get("name", "")
     owner = {"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name, "controller": True}
+    template = _as_stored(template) if _is_custom(workload) else template
     metadata = {**(template.get("metadata") or {}), "name": name, "ownerReferences": [owner]}
     metadata["namespace"] = of_workload.get("namespace")
     spec = template["spec"]

@@ -157,7 +157,9 @@ def _by_object(
         elif not was or was.standing is not now.standing or _differs(was.named, now.named):
             groups[ChangeKind.CHANGED, cause].append(now)
     if then and trusted and later:
-        groups[ChangeKind.FIXED, ""] = list(then.values())
+        # A check that no longer judges anything has not seen them mended.
+        is_idle = later.status in (Status.NOT_CHECKED, Status.NOT_APPLICABLE)
+        groups[ChangeKind.CHANGED if is_idle else ChangeKind.FIXED, "gone"] = list(then.values())
     return (_Difference(kind, earlier, later, tuple(objects)) for (kind, _), objects in groups.items())
 
 

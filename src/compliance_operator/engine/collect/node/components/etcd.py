@@ -36,8 +36,9 @@ def settings(etcd: Running) -> Settings:
         except (KeyError, ValueError):
             raise Unknown(f"{variable.file.path} is malformed: {name} is not a valid {spec.type}.") from None
 
-    # Where the environment cannot be seen, flags are still believed, and all that no flag gives is unknown.
-    find = etcd.flags.effective if isinstance(environment, Unknown) else without_file
+    # Where nothing ever shows the environment, flags are believed. But a file that is lost may have set
+    # ETCD_CONFIG_FILE, with which etcd ignores them all.
+    find = etcd.flags.effective if isinstance(environment, NoEnvironment) else without_file
     config = attempt(find, etcd.specs["config-file"])
     file = attempt(lambda: etcd.load(path) if (path := known(config).value) else None)
 
