@@ -62,7 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
         before, after = (report_in_file(name, arguments) for name in (arguments.name, arguments.later))
         after, drift = replace(after, known=as_baseline(before)), compare(before, after)
     else:
-        before, after, drift = with_runs(arguments, lambda runs: _read(runs, arguments))
+        near = {arguments.after, arguments.before or arguments.baseline or arguments.after}
+        before, after, drift = with_runs(arguments, lambda runs: _read(runs, arguments), near)
     render = drift_formats.as_json if arguments.format == "json" else drift_formats.as_text
     write(arguments.output, render(before, after, drift, disagreements(after)))
     for report in filter(None, (before, after)):

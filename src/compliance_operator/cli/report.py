@@ -67,7 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = with_runs(arguments, lambda runs: _read(runs, arguments))
+    near = {arguments.scan_id, arguments.baseline or arguments.scan_id}
+    report = with_runs(arguments, lambda runs: _read(runs, arguments), near)
     write_report(arguments, report)
     return exit_code(arguments, report)
 

@@ -2,6 +2,9 @@
 results, and that no file was changed, added or removed. An archive of version
 0.1 also holds reports, whose counts and statuses are compared with the results.
 
+Of a period, it checks every run and the chain between them. The dates in the
+file are not signed, so give --from and --to for the period that you asked for.
+
 Get the public key from the cluster, not from whoever gave you the archive:
   kubectl -n compliance-operator-system get configmap \\
     compliance-operator-signing-public-key -o jsonpath='{.data.public\\.pem}'
@@ -11,11 +14,14 @@ archive cannot be read at all.
 """
 
 import argparse
+from typing import IO
 
+from compliance_operator.cli.common import dates
 from compliance_operator.cli.common.inputs import seekable, shown_name
 from compliance_operator.cli.common.keys import add_key_argument, keyring_of
 from compliance_operator.cli.common.output import remark, write
 from compliance_operator.core.errors import CommandError
+from compliance_operator.core.evidence.pack import is_pack
 from compliance_operator.core.evidence.reader import OLD_REPORT_PATHS, Archive, NotAnArchive
 from compliance_operator.core.evidence.unsigned import holds_old_reports, unsigned_file_faults
 from compliance_operator.core.evidence.writer import SEAL_PATH, BadArchive
@@ -30,12 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("archive", metavar="ARCHIVE", help="the archive; - is standard input")
     add_key_argument(parser, required=True)
     parser.add_argument("--signed-only", action="store_true", help="skip the reports in an archive of version 0.1")
+    dates.add_period_arguments(parser, start="as exported", end="as exported")
 
 
 def run(arguments: argparse.Namespace) -> int:
     keys = keyring_of(arguments)
     with seekable(arguments.archive) as source:
         try:
+            if is_pack(source):
+                return _verify_period(source, arguments)
+            if arguments.start or arguments.end:
+                raise CommandError(f"{shown_name(arguments.archive)!r} holds one run: leave out --from and --to")
             archive = Archive(source)
             fault = keys.fault(archive.run)
             faults = [f"{SEAL_PATH} {fault}"] * bool(fault) + archive.signed_file_faults()
@@ -53,6 +64,28 @@ def run(arguments: argparse.Namespace) -> int:
     write("-", columns(_findings(archive, report, arguments.signed_only)))
     if holds_old_reports(archive):
         remark("Warning: the reports in this archive are not signed. For one to rely on, use `convert --public-key`.")
+    return 0
+
+
+def _verify_period(source: IO[bytes], arguments: argparse.Namespace) -> int:
+    # One run needs none of this, which is slow to import.
+    from compliance_operator.cli.common.periods import span_of_pack
+    from compliance_operator.core.report.period.wording import NOT_CLOSED, coverage_in_words
+    from compliance_operator.store.period import check_pack
+
+    label, coverage, runs = check_pack(source, keyring_of(arguments), lambda label: span_of_pack(arguments, label))
+    if coverage.breaks or not runs:
+        return _fail([each.detail for each in coverage.breaks] or ["no run covers any of the period"])
+    span, unchained = coverage.span, sum(not run.link for run in runs)
+    lines = [
+        ("Verified:", f"{counted(len(runs), 'signed run')} of {label.scan_name}, in {label.cluster}"),
+        ("Period:", f"from {timestamp(span.start)} until {timestamp(span.end)}"),
+        ("Chain:", f"{unchained:,} of the runs are from before the chain" if unchained else "unbroken"),
+        ("Coverage:", coverage_in_words(coverage)),
+        *(("Not covered:", f"{timestamp(gap.start)} until {timestamp(gap.end)}: {gap.cause}") for gap in coverage.gaps),
+        *[("NOT checked:", NOT_CLOSED)] * (not coverage.is_closed),
+    ]
+    write("-", columns(lines))
     return 0
 
 

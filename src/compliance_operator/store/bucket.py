@@ -62,6 +62,11 @@ class Place(NamedTuple):
     def key(self) -> str:
         return f"{self.cluster}/{self.scan}/{self.scan_id}{_RUN}"
 
+    def require(self, run: RunRecord) -> None:
+        """A sound run under another's name is no sound file."""
+        if (run.scan_name, run.scan_id) != self[1:] or run.origin.cluster_name not in ("", self.cluster):
+            raise BadArchive(f"it holds run {run.scan_id} of {run.origin.cluster_name}/{run.scan_name}")
+
     @classmethod
     def at(cls, key: str) -> "Place | None":
         found = _KEY.fullmatch(key)

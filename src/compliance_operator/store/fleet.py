@@ -10,19 +10,24 @@ from compliance_operator.api.scan import HistoryEntry, Phase
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.evidence.keyring import Keyring
 from compliance_operator.core.report.fleet import Member, State, month_of, months_until
+from compliance_operator.core.results.chain import Break, BreakKind, breaks_among, id_at, overdue
 from compliance_operator.core.text.words import some_names
 from compliance_operator.runtime.client import Client, connect
 from compliance_operator.runtime.credentials import CredentialsError, ambient
 from compliance_operator.runtime.transport import ApiError
 from compliance_operator.store.archived import ArchivedScan
 from compliance_operator.store.bucket import Bucket, BucketError, Place
+from compliance_operator.store.chain import stub_of
 from compliance_operator.store.exceptions import exceptions_in_force
 from compliance_operator.store.history import StoredScan, trend_point
 from compliance_operator.store.orphans import all_scans
-from compliance_operator.store.reading import RunUnreadable
+from compliance_operator.store.reading import RunGone, RunUnreadable
+from compliance_operator.store.trail import break_for
 from compliance_operator.store.verified import FailsVerification, Faults, SignedScan, entries_to_show, split_faults
 
 _CLUSTERS_AT_ONCE = 4
+RECENT_RUNS = 31
+_DELETED = "The scan has been deleted, so no more runs will come."
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,12 @@ class Survey:
     now: datetime
     stale_after: timedelta
     keys: Keyring
+    since: datetime  # what became of older runs is not asked
     only_scan: str = ""
+    every_run: bool = False
 
     async def of_archive(self, bucket: Bucket, clusters: Sequence[str]) -> list[Member]:
-        """For each scan it reads the latest archive, and the last one of each month."""
+        """For each scan it reads the latest runs, and the last of each month. The others are only counted."""
         turns = asyncio.Semaphore(_CLUSTERS_AT_ONCE)
 
         async def of_cluster(cluster: str) -> list[Member]:
@@ -42,7 +49,10 @@ class Survey:
                     by_scan = defaultdict(list)
                     for place in await bucket.places(cluster, self.only_scan):
                         by_scan[place.scan].append(place)
-                    return [await self._archived(bucket, places) for places in by_scan.values()]
+                    members = [await self._archived(bucket, places) for places in by_scan.values()]
+                    emptied = {scan for own, scan in bucket.scans if own == cluster} - by_scan.keys()
+                    lacking = emptied or ([] if members else [self.only_scan])
+                    return members + [without_runs(cluster, scan) for scan in lacking]
                 except BucketError as error:
                     return [Member(cluster, state=State.UNREACHABLE, detail=str(error))]
 
@@ -50,7 +60,7 @@ class Survey:
 
     async def _archived(self, bucket: Bucket, places: list[Place]) -> Member:
         latest = places[0]
-        scan = ArchivedScan(bucket, latest.cluster, latest.scan, self.keys)
+        scan = ArchivedScan(bucket, places, self.keys)
         try:
             # That no key was given is said once, for the whole fleet.
             report = replace(await scan.report_of(latest.scan_id), remarks=())
@@ -61,7 +71,16 @@ class Survey:
             places = places[1:]
         by_month = {f"{place.scan_id[:4]}-{place.scan_id[4:6]}": place.scan_id for place in reversed(places)}
         shown = [by_month[month] for month in months_until(self.now) if month in by_month]
-        _add_trend(member, *await scan.verified_entries(shown))
+        entries, faults = await scan.verified_entries(shown)
+        _add_trend(member, entries, faults)
+        if member.verdict:
+            asked = [scan_id for scan_id in scan.scan_ids if scan_id > id_at(self.since)]
+            more = {*asked} if self.every_run else {*asked[:RECENT_RUNS], *asked[-1:]} if member.link else set()
+            faults = {**faults, **(await scan.verified_entries(more - {*shown, latest.scan_id}))[1]}
+            damage = [break_for(scan_id, faults[scan_id]) for scan_id in asked if scan_id in faults]
+            member.note_breaks([*scan.breaks(self.since, self.now), *damage])
+        if latest in bucket.deleted_after:
+            member.doubt(State.DELETED, _DELETED)
         return member
 
     async def of_contexts(self, kubeconfig: str | None, contexts: Sequence[str]) -> list[Member]:
@@ -109,9 +128,32 @@ class Survey:
             member.signature_checked = bool(self.keys)
             last_of_month = {month_of(entry.scan_time): entry for entry in reversed(scan.history)}
             _add_trend(member, *await entries_to_show(scan, list(last_of_month.values())))
+            member.note_breaks(await self._breaks_in_cluster(scan))
+            if not scan.metadata.uid or scan.metadata.deletion_timestamp:
+                member.doubt(State.DELETED, _DELETED)
         for member in members:
             member.cluster = name
         return members or [Member(context, state=State.NO_RUN, detail="It has no such ComplianceScan.")]
+
+    async def _breaks_in_cluster(self, scan: StoredScan) -> list[Break]:
+        stubs, found = {}, []
+        for entry in scan.history:
+            try:
+                stored = await scan.run(entry)
+                stubs[entry.scan_id] = stub_of(stored.record, stored.result["spec"])
+            except (FailsVerification, RunGone) as error:
+                found.append(break_for(entry.scan_id, error))
+        # A run that the history does not list was evicted.
+        linked = breaks_among((entry.scan_id for entry in scan.history), stubs, self.since)
+        found += [each for each in linked if each.kind is not BreakKind.MISSING]
+        status, latest = scan.status, stubs.get(scan.history[0].scan_id)
+        # The schedule may have been edited since.
+        is_on_time = status.next_schedule_time and status.next_schedule_time > self.now
+        return [*found, late] if latest and not is_on_time and (late := overdue(latest, self.now)) else found
+
+
+def without_runs(cluster: str, scan: str) -> Member:
+    return Member(cluster, scan, State.NO_RUN, "The archive has no run of it: none was uploaded, or all were removed.")
 
 
 def _state_after(error: CommandError) -> State:

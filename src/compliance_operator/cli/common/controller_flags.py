@@ -5,7 +5,7 @@ import os
 
 from compliance_operator.api.crds import CUSTOM_RESOURCES
 from compliance_operator.cli.common.cluster import add_cluster_arguments
-from compliance_operator.core.durations import parse_duration
+from compliance_operator.cli.common.dates import duration
 from compliance_operator.runtime.endpoints import Address
 from compliance_operator.runtime.informer import WatchTiming
 from compliance_operator.runtime.manager import ManagerOptions
@@ -72,12 +72,7 @@ def count(text: str) -> int:
 
 
 def seconds(text: str) -> float:
-    try:
-        if duration := parse_duration(text.strip().lower()):
-            return duration.total_seconds()
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 15s or 1h30m")
+    return duration(text).total_seconds()
 
 
 def address(text: str) -> Address | None:

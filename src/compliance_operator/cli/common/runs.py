@@ -50,7 +50,10 @@ def add_baseline_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def with_runs(arguments: argparse.Namespace, command: Callable[[Runs], Awaitable[T]]) -> T:
+def with_runs(
+    arguments: argparse.Namespace, command: Callable[[Runs], Awaitable[T]], near: Collection[str | None] | None = None
+) -> T:
+    """With `near`, an archive's history has only those runs and the ones just before them. None there is the latest."""
     keys = keyring_of(arguments)
 
     async def in_cluster(client: Client) -> T:
@@ -64,6 +67,7 @@ def with_runs(arguments: argparse.Namespace, command: Callable[[Runs], Awaitable
 
         bucket = Bucket(arguments.archive)
         scan = await ArchivedScan.read(bucket, arguments.name, arguments.cluster, keys)
+        await scan.index(near)
         name_strays(bucket.strays)
         for fault in (*scan.unlisted, *scan.damaged.values()):
             remark(f"Warning: {fault}")
@@ -75,8 +79,13 @@ def with_runs(arguments: argparse.Namespace, command: Callable[[Runs], Awaitable
 
 
 def name_strays(paths: Collection[str]) -> None:
-    if paths:
-        remark(f"Warning: passed over in the archive, as no run's file: {some_names(sorted(map(ascii, paths)), 10)}.")
+    for words in strays_in_words(paths):
+        remark(f"Warning: {words}")
+
+
+def strays_in_words(paths: Collection[str]) -> list[str]:
+    listed = some_names(sorted(map(ascii, paths)), 10)
+    return [f"Passed over in the archive, as no run's file: {listed}."] if paths else []
 
 
 async def with_trend(runs: Runs, entry: HistoryEntry, report: Report) -> Report:

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from compliance_operator.core.evidence import writer
 from compliance_operator.core.evidence.keyring import NOT_VERIFIED, Keyring
@@ -31,11 +31,13 @@ MAX_MEMBERS = 50_000
 MAX_STORED_BYTES = 16 * 2**20
 MAX_REPORT_BYTES = 2**30
 MAX_TOTAL_BYTES = 8 * 2**30
+# Signed files that fit in this are unpacked only once.
+_MAX_HELD_BYTES = 2**21
 
 # Only version 0.1 wrote these. Nothing is ever read from them, except to check it.
 OLD_REPORT_PATHS = ("report.html", "report.json", "exceptions.json", "provenance.json")
 
-_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError)
+DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError)
 _SIGNED = re.compile(r"result\.json|(nodes|rules)/[a-z0-9][-.a-z0-9]*\.json")
 
 
@@ -47,7 +49,7 @@ def looks_like_archive(source: IO[bytes]) -> bool:
     """A gzipped tar, as opposed to scanner output, which may be gzipped too."""
     try:
         return gzip.GzipFile(fileobj=source, mode="rb").read(tarfile.BLOCKSIZE)[257:262] == b"ustar"
-    except _DAMAGE:
+    except DAMAGE:
         return False
     finally:
         source.seek(0)
@@ -59,8 +61,8 @@ def run_in_head(head: IO[bytes]) -> RunRecord | None:
         with tarfile.open(fileobj=head, mode="r|gz") as tar:
             first = tar.next()
             if first and first.name == RESULT_PATH and first.isreg() and first.size <= MAX_STORED_BYTES:
-                return run_record(json.loads(_Member(RESULT_PATH, tar.extractfile(first)).read()))
-    except (*_DAMAGE, BadArchive, ValueError, TypeError):
+                return run_record(json.loads(_Member(RESULT_PATH, first.size, tar.extractfile(first)).read()))
+    except (*DAMAGE, BadArchive, ValueError, TypeError):
         pass
     return None
 
@@ -72,16 +74,17 @@ class Archive:
         self._source = source
         self._digests: dict[str, str] = {}
         self._raw_digests: dict[str, str] = {}
-        kept = {}
+        kept, room = {}, _MAX_HELD_BYTES
         for path, member in self._members():
             if path in self._digests:
                 raise BadArchive(f"{path} is in the archive twice")
-            if path in (writer.MANIFEST_PATH, writer.SEAL_PATH, RESULT_PATH):
+            room -= member.size if _SIGNED.fullmatch(path) else 0
+            if path in (writer.MANIFEST_PATH, writer.SEAL_PATH, RESULT_PATH) or (room >= 0 and _SIGNED.fullmatch(path)):
                 kept[path] = member.read()
                 self._digests[path] = seal.sha256(kept[path])
             else:
                 self._digests[path] = _digest(iter(partial(member.read, 2**16), b""))
-        if not kept:
+        if kept.keys().isdisjoint((writer.MANIFEST_PATH, writer.SEAL_PATH, RESULT_PATH)):
             raise NotAnArchive("it is not an archive written by `export`")
         for path in (writer.MANIFEST_PATH, writer.SEAL_PATH, RESULT_PATH):
             if path not in kept:
@@ -95,6 +98,7 @@ class Archive:
             )
         self.signed = _read_manifest(kept[writer.MANIFEST_PATH])
         self._result = kept[RESULT_PATH]
+        self._held = kept if room >= 0 else None
 
     def __contains__(self, path: str) -> bool:
         return path in self._digests
@@ -108,6 +112,11 @@ class Archive:
             return run_record({**json.loads(self._result), "seal": self.seal})
         except (ValueError, TypeError, RecursionError):
             raise BadArchive(f"{RESULT_PATH} is not the result of a run") from None
+
+    @property
+    def result_spec(self) -> dict[str, Any]:
+        """With what `run` leaves out, such as the plan. Ask for that first."""
+        return dict(json.loads(self._result))
 
     def signed_file_faults(self) -> list[str]:
         """How the files differ from the manifest. Whether that was signed is the caller's question."""
@@ -177,9 +186,9 @@ class Archive:
         ]
 
     def _signed_files(self, folder: str) -> Iterator[tuple[str, bytes]]:
-        for path, member in self._members():
+        streamed = ((path, member.read()) for path, member in self._members() if path.startswith(folder))
+        for path, content in self._held.items() if self._held else streamed:
             if path.startswith(folder):
-                content = member.read()
                 if seal.sha256(content) != self.signed.get(path):
                     raise BadArchive(f"{path} has been changed")
                 yield path, content
@@ -189,7 +198,7 @@ class Archive:
         total = 0
         try:
             # Reading on past the end marker finds what `tar --ignore-zeros` would, and gzip's checksum.
-            stream = _Bounded(self._source)
+            stream = BoundedGzip(self._source)
             with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True) as tar:
                 for count, header in enumerate(tar):
                     path = header.name.removeprefix("./")
@@ -204,25 +213,25 @@ class Archive:
                     if header.size > limit:
                         raise BadArchive(f"{path} is larger than the limit of {limit // 2**20:,} MiB")
                     stream.allow(header.size)
-                    yield path, _Member(path, tar.extractfile(header))
-        except _DAMAGE as error:
+                    yield path, _Member(path, header.size, tar.extractfile(header))
+        except DAMAGE as error:
             kind = BadArchive if self._digests else NotAnArchive
             raise kind(f"it is not a whole gzipped tar archive ({error})") from None
 
 
 class _Member:
-    def __init__(self, path: str, content: IO[bytes] | None) -> None:
+    def __init__(self, path: str, size: int, content: IO[bytes] | None) -> None:
         assert content
-        self._path, self._content = path, content
+        self._path, self.size, self._content = path, size, content
 
     def read(self, size: int = -1) -> bytes:
         try:
             return self._content.read(size)
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise BadArchive(f"the archive is cut or damaged in {self._path} ({error})") from None
 
 
-class _Bounded(gzip.GzipFile):
+class BoundedGzip(gzip.GzipFile):
     """Refuses to unpack much more than the headers announce, such as gigabytes of padding or of one name."""
 
     _SLACK = 2**20

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from compliance_operator.core.report.counts import Counts
 from compliance_operator.core.report.model import Coverage, Report, TrendPoint, applicable_pass_rate
+from compliance_operator.core.results.chain import Break, BreakKind, Link
 from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.exceptions import AppliedException
 from compliance_operator.core.results.outcomes import Standing
@@ -23,10 +24,18 @@ class State(StrEnum):
     """In order, the most pressing first."""
 
     FAILS_VERIFICATION = "fails verification"
+    BROKEN_CHAIN = "broken chain"
     UNREACHABLE = "unreachable"
     NO_RUN = "no run"
+    DELETED = "scan deleted"
+    OVERDUE = "run overdue"
     STALE = "stale"
     CURRENT = "current"
+
+
+# A run in cold storage is no sign of tampering.
+_STATE_AFTER = {BreakKind.OVERDUE: State.OVERDUE, BreakKind.UNREADABLE: State.CURRENT}
+_MOST_BREAKS = 3
 
 
 class Finding(NamedTuple):
@@ -60,6 +69,20 @@ class Member:
     findings: dict[Finding, tuple[Severity, str]] = field(default_factory=dict)
     expiring: Sequence[Expiry] = ()
     trend: dict[str, TrendPoint] = field(default_factory=dict)  # each month's last run
+    link: Link | None = None  # the latest run's
+    breaks: Sequence[Break] = ()
+
+    def doubt(self, state: State, detail: str) -> None:
+        """It keeps its verdict, which is then not counted."""
+        self.state = min(self.state, state, key=list(State).index)
+        self.detail = f"{self.detail} {detail}".strip()
+
+    def note_breaks(self, breaks: Sequence[Break]) -> None:
+        self.breaks = breaks
+        for place, each in enumerate(breaks):
+            rest = f"The JSON has {len(breaks) - place:,} more." if place == _MOST_BREAKS else ""
+            state = _STATE_AFTER.get(each.kind, State.BROKEN_CHAIN)
+            self.doubt(state, each.detail.rstrip(".") + "." if place < _MOST_BREAKS else rest)
 
     @classmethod
     def of(
@@ -75,6 +98,7 @@ class Member:
             scan_id=run.scan_id,
             ended=report.ended,
             benchmark=run.benchmark,
+            link=run.chain,
             rate=applicable_pass_rate(report.summary),
             open_findings=report.open_by_severity,
             counts=Counts.of(report.entries),

@@ -101,6 +101,9 @@ def _member(fleet: Fleet, member: Member) -> dict[str, Any]:
         "counts": member.counts and member.counts._asdict(),
         "coverage": member.coverage and member.coverage._asdict(),
         "signatureChecked": member.signature_checked,
+        "chain": member.link and member.link.stored(),
+        "beforeTheChain": bool(member.verdict and not member.link),
+        "breaks": [each.as_json() for each in member.breaks],
         "trend": [
             {"month": month, "scanID": point.scan_id, "result": point.verdict, "openFindings": _open(point)}
             | {"applicablePassRate": applicable_pass_rate(point.summary)}

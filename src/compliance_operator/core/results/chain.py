@@ -11,6 +11,8 @@ from compliance_operator.core.text.words import counted, timestamp
 
 # A run that times out has still to be added up, sealed and uploaded.
 _TIME_TO_ARCHIVE = timedelta(minutes=15)
+# Unless told otherwise, older runs may have gone by a bucket's rule of retention.
+USUALLY_KEPT = timedelta(days=365)
 
 
 class RunRef(Model):
@@ -127,7 +129,7 @@ class Walk:
 
 def overdue(latest: Stub, now: datetime) -> Break | None:
     """Nothing names the last run of all. Only the one before it tells that it should be there."""
-    if not latest.due or now <= latest.due.deadline:
+    if not latest.link or not latest.due or now <= latest.due.deadline:
         return None
     detail = f"The run after {latest.scan_id} was due at {timestamp(latest.due.start)}. It never ran, or it is missing."
     return Break(BreakKind.OVERDUE, latest.scan_id, detail)

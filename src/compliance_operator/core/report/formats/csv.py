@@ -47,10 +47,10 @@ def render(report: Report) -> Iterator[str]:
             cells = (node.name, node.type, *check, *values, *exception, *run, *subject, *catalogues, *remarks)
             yield (*cells, *people, *asked_for)
 
-    yield _lines([(*_COLUMNS, "requirements") if report.framework else _COLUMNS])
+    yield csv_lines([(*_COLUMNS, "requirements") if report.framework else _COLUMNS])
     for node in report.nodes:
         remaining = rows(node)
-        while some := _lines(islice(remaining, 500)):
+        while some := csv_lines(islice(remaining, 500)):
             yield some
 
 
@@ -64,7 +64,7 @@ def _requirements(report: Report) -> dict[str, list[str]]:
     return found
 
 
-def _lines(rows: Iterable[Iterable[str]]) -> str:
+def csv_lines(rows: Iterable[Iterable[str]]) -> str:
     buffer = io.StringIO()
     # Quoted throughout, so that a spreadsheet that splits on semicolons finds no new cell inside a value.
     csv.writer(buffer, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)
