@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from lxml import html
 
+from compliance_operator.core.report.shares import of_owner
+from compliance_operator.core.results.objects import ManifestObject
 from tests.core.report.runs import (
     as_json,
     builtin_run,
@@ -157,7 +159,7 @@ def test_the_counts_of_findings_and_of_manual_checks_agree_wherever_they_stand()
 
     assert added("verdict", r"(\d+) findings are open") == added("findings", r"· (\d+) findings") == 122
     assert added("owners", r"(\d+) (?:high|medium|low)") == 122
-    excused = {"verdict": "findings are excused", "excused": "excused findings", "exceptions": "finding"}
+    excused = {"verdict": "findings are excused", "excused": "findings are excused", "exceptions": "finding"}
     assert {added(section, rf"(\d+) {unit}") for section, unit in excused.items()} == {7}
     page = page_of(eventful_run().report())
     rows = page.xpath("//*[@id='manual']//@data-id")
@@ -189,3 +191,22 @@ def test_a_pass_has_no_note_about_failing_in_any_format_but_keeps_one_that_casts
         text = rendered(passing, format_name).decode()
         assert [note in text for note in notes.values()] == [False, True]
     assert "fails until" in fields(page_of(builtin_run().report()), "1.1.12")["Note"]
+
+
+def test_a_teams_page_says_whose_it_is_and_names_no_other_team():
+    whole = replace(after_a_rollout(), drift=None)
+    page = page_of(of_owner(whole, "storefront", whole.owners))
+    assert words(page.find(".//h1")) == "weekly / storefront"
+    assert "This owner only" in words(page.get_element_by_id("coverage"))
+    assert not re.search(r"ops/|ops-|platform|cluster-admins|cp-1", html.tostring(page.find(".//main")).decode())
+
+
+def test_an_object_that_two_overlays_define_is_listed_with_each_place():
+    report = stored_run({"(cluster)": cluster_evaluation([workload("shop", "web")])}).report()
+    entry = report.chosen(["5.2.7"])[0]
+    places = [ManifestObject("Deployment", "web", "shop", "root", "base/web.yaml", 3, group) for group in ("eu", "us")]
+    entry.objects = [entry.objects[0]._replace(named=named) for named in places]
+    page = page_of(replace(report, command="check manifests"))
+    for section in ("check-5.2.7", "namespaces"):
+        shown = page.get_element_by_id(section).find_class("place")
+        assert [each.text for each in shown] == ["base/web.yaml:3, in eu", "base/web.yaml:3, in us"]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from compliance_operator.core.knowledge.frameworks import NIST, Requirement, framework, rules_behind
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.checks import SCAN_ERROR_ID
+from compliance_operator.core.results.objects import ManifestObject
 from compliance_operator.core.results.outcomes import Entry, Offender, Standing
 from compliance_operator.core.text.words import natural_order
 
@@ -31,11 +32,13 @@ class Namespace(NamedTuple):
 
 def by_namespace(report: Report) -> list[Namespace]:
     """The one with the most open findings first, and last the objects that are in none."""
-    found: dict[str, dict[tuple[str, str], Subject]] = defaultdict(dict)
+    found: dict[str, dict[tuple[str, str, str], Subject]] = defaultdict(dict)
     for entry in sorted(report.entries, key=lambda entry: natural_order(entry.id)):
         for offender in () if entry.manual else entry.objects:
-            key = offender.named.kind, offender.named.name
-            found[offender.named.home].setdefault(key, Subject(*key, [])).findings.append((entry, offender))
+            named = offender.named
+            # Two overlays can define one name.
+            key = named.kind, named.name, named.place if isinstance(named, ManifestObject) else ""
+            found[named.home].setdefault(key, Subject(named.kind, named.name, [])).findings.append((entry, offender))
     namespaces = [
         Namespace(
             name,
