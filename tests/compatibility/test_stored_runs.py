@@ -34,6 +34,8 @@ def holds_all_of(old, new):
     """Keys may have been added. `note` and `notCovered` are not stored: they are today's advice."""
     if isinstance(old, dict):
         old = old | {key: new[key] for key in ("note", "notCovered") if key in old and new.get(key)}
+        if "note" in old and old.get("status", "PASS") in ("PASS", "NOT_APPLICABLE"):
+            old["note"] = new["note"]  # advice about failing is left off these
         return all(key in new and holds_all_of(value, new[key]) for key, value in old.items())
     if isinstance(old, list):
         return len(old) == len(new) and all(map(holds_all_of, old, new))
