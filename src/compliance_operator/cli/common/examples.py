@@ -10,9 +10,9 @@ from compliance_operator.cli.common.inputs import seekable
 from compliance_operator.cli.common.own_benchmarks import SUFFIXES, documents_in
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.results.checks import Check, Status
+from compliance_operator.core.scanners.streams.sections import MAX_FILE_BYTES
 from compliance_operator.core.text.words import natural_order
 from compliance_operator.engine.collect.manifests.intake import Manifests
-from compliance_operator.engine.collect.manifests.reading import MAX_MANIFEST_BYTES
 from compliance_operator.engine.facts.components import Component
 from compliance_operator.engine.facts.gaps import Gap, Unknown
 from compliance_operator.engine.facts.node import NodeFacts, Setting, Source
@@ -51,7 +51,7 @@ def _judged(file: Path, row: Row, benchmark: Benchmark) -> Check:
     if (component := row.rules[0].component).is_of_the_cluster:
         manifests = Manifests(benchmark)
         with seekable(str(file)) as source:
-            manifests.add(str(file), source.read(MAX_MANIFEST_BYTES + 1))
+            manifests.add(str(file), source.read(MAX_FILE_BYTES + 1))
         return judge_cluster(manifests.inventory, benchmark).checks[0]
     facts = NodeFacts(_only({component.name: _only(_settings(file, component))}), _only({}))
     return judge_node(facts, benchmark, row.roles[0]).checks[0]

@@ -1,8 +1,8 @@
 """YAML, JSON and XML that somebody else wrote, read within limits. No error quotes the text, which may be secret."""
 
+import io
 import json
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -11,15 +11,15 @@ import yaml
 
 from compliance_operator.core.scanners import limits
 from compliance_operator.core.scanners.limits import MAX_NESTING
+from compliance_operator.core.scanners.streams.pieces import pieces_of
+from compliance_operator.core.scanners.streams.sections import Broken, Sections
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 MAX_NODES = 200_000  # in one document, once its aliases are expanded
-MAX_MANIFEST_NODES = 2_000_000  # a List can hold a whole cluster
 # The parser copies a namespace into every name that uses it.
 LONG_NAMESPACE = re.compile(rb"""xmlns[^\s=]{0,200}+\s*+=\s*+(?:"[^"]{300}|'[^']{300})""")
-_NEXT_JSON_OBJECT = re.compile(rb"(\}\s*\n)\{")
 
 
 class BadDocument(Exception):
@@ -36,76 +36,54 @@ def first_document(content: bytes) -> Any:
                 return json.loads(content)  # which, unlike YAML, may be indented with tabs
             except (ValueError, RecursionError):
                 pass
-        _require_bounded(content, MAX_NODES, only_the_first=True)
+        _require_bounded(content)
         return next(yaml.load_all(content, yaml.CSafeLoader), None)
 
 
 def first_node(content: bytes) -> yaml.Node | None:
     """The first document before it is given types, and with any key that it repeats."""
     with _described():
-        _require_bounded(content, MAX_NODES, only_the_first=True)
+        _require_bounded(content)
         return next(yaml.compose_all(content, yaml.CSafeLoader), None)
 
 
 def documents(content: bytes) -> Iterator[tuple[int, Any]]:
-    """Each that is not empty, with its first line. A list, or a List, stands for its items."""
-    if content.lstrip().removeprefix(BOM_UTF8).startswith(b"{"):
-        content = _NEXT_JSON_OBJECT.sub(rb"\1--- {", content)  # as jq prints them, and kubectl takes them
-    with _described():
-        _require_bounded(content, MAX_MANIFEST_NODES, only_the_first=False)
-    loader = yaml.CSafeLoader(content)
-    while True:
-        with _described():
-            if not loader.check_node():
-                return
-            node = loader.get_node()
-        with _described(node.start_mark.line + 1 if node else 0):
-            found = list(_items(node, loader.construct_document(node)))
-        yield from found
-
-
-def _items(node: Any, value: Any) -> Iterator[tuple[int, Any]]:
-    if isinstance(value, dict) and str(value.get("kind")).endswith("List") and "items" in value:
-        # The items of a PodList, say, do not repeat their kind.
-        typed = {"kind": value["kind"].removesuffix("List"), "apiVersion": value.get("apiVersion")}
-        items = [({**typed, **item} if typed["kind"] else item) for item in value["items"] or ()]
-        node, value = [inner for key, inner in node.value if key.value == "items"][-1], items
-    if isinstance(value, list):
-        for inner, item in zip(node.value if value else (), value, strict=True):
-            yield from _items(inner, item)
-    elif value is not None:
-        yield node.start_mark.line + 1, value
+    """As kubectl reads them: each that is not empty, with its first line. A list, or a List, stands for its items."""
+    sections = Sections(io.BytesIO(content))
+    try:
+        while sections.advance():
+            yield from ((line, value) for line, value, _ in pieces_of(sections))
+    except Broken as error:
+        raise BadDocument(error.cause, error.line) from None
 
 
 @contextmanager
-def _described(line: int = 0) -> Iterator[None]:
+def _described() -> Iterator[None]:
     try:
         yield
     except yaml.MarkedYAMLError as error:
         raise BadDocument("is not valid YAML", error.problem_mark.line + 1 if error.problem_mark else 0) from None
     except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError):
-        raise BadDocument("is not valid YAML", line) from None
+        raise BadDocument("is not valid YAML") from None
 
 
-def _require_bounded(content: bytes, most: int, *, only_the_first: bool) -> None:
+def _require_bounded(content: bytes) -> None:
     """libyaml builds a document by recursion in C, which deep nesting would crash."""
     open_collections: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     count = 0
     for event in yaml.parse(content, yaml.CSafeLoader):
         if isinstance(event, yaml.DocumentEndEvent):
-            if only_the_first:
-                return
-            count, sizes = 0, {}
+            return
         count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, count))
-            sizes[event.anchor] = most  # an alias within it would never end
+            sizes[event.anchor] = MAX_NODES  # an alias within it would never end
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = open_collections.pop()
             sizes[anchor] = count - before
-        if len(open_collections) > MAX_NESTING or count > most:
-            limits = f"{MAX_NESTING} levels or {most:,} values"
+        if len(open_collections) > MAX_NESTING or count > MAX_NODES:
+            limits = f"{MAX_NESTING} levels or {MAX_NODES:,} values"
             raise BadDocument(f"has more than {limits}", event.start_mark.line + 1 if event.start_mark else 0)
 
 

@@ -1,0 +1,1 @@
+"""YAML and JSON as kubectl reads them, a piece at a time."""

@@ -1,0 +1,174 @@
+"""Render a chart with `helm template`."""
+
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from compliance_operator.engine.collect.manifests.bounds import VERSION_CONTROL, Bounds, Refused, cause_of
+from compliance_operator.engine.collect.manifests.finding import CHART, MAX_FILES, Place, shown_near
+from compliance_operator.engine.collect.manifests.found import Account, Manifest, Unread
+from compliance_operator.engine.collect.manifests.programs import Workshop, values_in
+from compliance_operator.engine.collect.manifests.reading import manifests_in
+from compliance_operator.engine.collect.manifests.sources import SourceLines
+from compliance_operator.engine.policies.traits import NEWEST_VERSION
+
+# What else is in a chart's folder is read like any other file.
+PARTS = frozenset((CHART, "values.yaml", "values.schema.json", "requirements.yaml", "templates", "crds", "charts"))
+_MAX_DEPTH = 32
+_FOR_PEOPLE = ("README", "LICENSE", "NOTICE", "CHANGELOG", "OWNERS")
+
+
+def description_of(folder: Path, bounds: Bounds) -> dict[str, Any]:
+    """Raises Refused."""
+    described = next(iter(values_in(bounds.real(folder / CHART))), None)
+    if not isinstance(described, dict):
+        raise Refused("is not a mapping")
+    if os.path.lexists(older := folder / "requirements.yaml"):
+        described |= next((each for each in values_in(bounds.real(older)) if isinstance(each, dict)), {})
+    dependencies = described.get("dependencies")
+    listed = [each for each in dependencies if isinstance(each, dict)] if isinstance(dependencies, list) else []
+    return described | {"dependencies": listed}
+
+
+def source_in(chart: Path, source: str, bounds: Bounds) -> Path:
+    """The file that `# Source:` means, or the nearest that exists. It goes by names of charts, not of folders."""
+    parts = Path(source).parts[1:]
+    with suppress(Refused):
+        while len(parts) > 2 and parts[0] == "charts":
+            if (below := _subchart(chart, parts[1], bounds)).is_file():
+                return below
+            chart, parts = below, parts[2:]
+        if (file := bounds.real(chart.joinpath(*parts))).is_file():
+            return file
+    return chart / CHART
+
+
+def _subchart(chart: Path, name: str, bounds: Bounds) -> Path:
+    """Its folder or archive. Raises Refused."""
+    listed = description_of(chart, bounds)["dependencies"]
+    entry = next((each for each in listed if name == (each.get("alias") or each.get("name"))), {"name": name})
+    for each in sorted(chart.glob("charts/*")):
+        with suppress(Refused):
+            if each.name.startswith(f"{entry.get('name')}-") and each.suffix == ".tgz":
+                return bounds.real(each)
+            if description_of(each, bounds).get("name") == entry.get("name"):
+                return bounds.real(each)
+    if (repository := str(entry.get("repository"))).startswith("file://"):
+        return bounds.real(chart / repository.removeprefix("file://"))
+    raise Refused("is not in charts/: run `helm dependency build` first")
+
+
+@dataclass
+class Chart:
+    place: Place
+    bounds: Bounds
+    workshop: Workshop
+    account: Account
+    _files: int = 0
+    _lines: SourceLines = field(default_factory=SourceLines)
+
+    def manifests(self, values: Sequence[Path], namespace: str) -> Iterator[Manifest]:
+        stage, file = self.workshop.folder / "chart", str(self.place.shown / CHART)
+        # A schema can refer to any URL or file.
+        arguments = ["--skip-schema-validation", "--include-crds", f"--kube-version={NEWEST_VERSION}.0"]
+        arguments += [f"--namespace={namespace or 'default'}"]
+        try:
+            if description_of(self.place.real, self.bounds).get("type") == "library":
+                self.account.passed_over["library chart"] += 1
+                return
+            self._copy(self.place.real, stage / "chart", ())
+            names = {re.escape(str(stage / "chart")): str(self.place.shown)}
+            for number, each in enumerate(values):
+                self.workshop.copy(each, copy := stage / f"values-{number}.yaml")
+                arguments.append(f"--values={copy.relative_to(self.workshop.folder)}")
+                names[f"chart/{copy.name}"] = str(each)
+            output = self.workshop.run("helm", ["template", str(stage / "chart"), *arguments], names)
+        except Refused as refusal:
+            self.account.unread.append(Unread(file, 0, str(refusal)))
+            return
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+        for manifest in manifests_in(file, io.BytesIO(output), self.account, locate=self._locate):
+            yield manifest._replace(group=str(self.place.shown))
+
+    def _locate(self, source: str, item: dict[str, Any]) -> tuple[str, int]:
+        real = source_in(self.place.real, source, self.bounds)
+        return str(shown_near(real, self.place)), 1 if real.name == CHART else self._lines.line_of(item, real)
+
+    def _copy(self, folder: Path, copy: Path, above: tuple[Path, ...]) -> None:
+        """helm would follow a link to anywhere. Raises Refused."""
+        if folder in above or len(above) > _MAX_DEPTH:
+            raise Refused(f"holds {shown_near(folder, self.place)}, which leads to itself or lies too deep")
+        try:
+            paths = sorted(folder.iterdir())
+        except OSError as error:
+            raise Refused(f"holds {shown_near(folder, self.place)}, which {cause_of(error, folder)}") from None
+        for path in paths:
+            self._files += 1
+            if self._files > MAX_FILES:
+                raise Refused(f"is of a chart with more than {MAX_FILES:,} files")
+            if path.name in VERSION_CONTROL or path.name.startswith(".#"):
+                continue
+            try:
+                real = self.bounds.real(path) if path.is_symlink() or not path.is_file() else path
+                if real.is_file():
+                    self.workshop.copy(real, copy / path.name)
+                    continue
+            except (Refused, OSError) as error:
+                if not path.name.startswith(_FOR_PEOPLE):
+                    cause = str(error) if isinstance(error, Refused) else cause_of(error, path)
+                    self.account.unread.append(Unread(str(shown_near(folder, self.place) / path.name), 0, cause))
+                continue
+            self._copy(real, copy / path.name, (*above, folder))
+        if folder / CHART in paths and (not above or copy.parent.name == "charts"):
+            self._add_dependencies(folder, copy, (*above, folder))
+
+    def _add_dependencies(self, chart: Path, copy: Path, above: tuple[Path, ...]) -> None:
+        """Those that lie elsewhere in the repository. helm itself misses only what the topmost chart lacks."""
+        for number, entry in enumerate(description_of(chart, self.bounds)["dependencies"]):
+            name = str(entry.get("alias") or entry.get("name"))
+            try:
+                found = _subchart(chart, name, self.bounds)
+            except Refused as refusal:
+                whose = f" of {shown_near(chart, self.place)}" if chart != self.place.real else ""
+                raise Refused(f"dependencies{whose}: {name} {refusal}") from None
+            if found.is_dir() and found not in {Path(os.path.realpath(each)) for each in chart.glob("charts/*")}:
+                self._copy(found, copy / "charts" / f"dependency-{number}", above)
+
+
+class PipedCharts:
+    """Finds the charts below the working folder that piped `# Source:` lines speak of."""
+
+    def __init__(self) -> None:
+        self._here = Place(Path(), Path(os.path.realpath(".")))
+        self._bounds = Bounds([self._here.real])
+        self._lines = SourceLines()
+        self._folders: dict[str, list[Path]] | None = None
+
+    def locate(self, source: str, item: dict[str, Any]) -> tuple[str, int] | None:
+        if not source:
+            return None
+        if self._folders is None:
+            self._folders = self._by_name()
+        files = [source_in(each, source, self._bounds) for each in self._folders.get(source.partition("/")[0], ())]
+        files = [file for file in files if file.name != CHART]
+        if len(files) != 1:
+            return source, 1
+        return str(shown_near(files[0], self._here)), self._lines.line_of(item, files[0])
+
+    def _by_name(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for _, (folder, below, files) in zip(range(MAX_FILES), os.walk(self._here.real), strict=False):
+            below[:] = [name for name in below if name not in (*VERSION_CONTROL, "node_modules", ".venv")]
+            if CHART in files:
+                with suppress(Refused):
+                    found.setdefault(str(description_of(Path(folder), self._bounds).get("name")), []).append(
+                        Path(folder)
+                    )
+        return found

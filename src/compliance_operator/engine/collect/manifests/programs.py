@@ -1,0 +1,140 @@
+"""Run helm or kubectl on a copy of what they need, with no credentials and within limits."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from compliance_operator.core.scanners.limits import MIB
+from compliance_operator.core.scanners.redaction import excerpt_line
+from compliance_operator.core.scanners.streams.pieces import pieces_of
+from compliance_operator.core.scanners.streams.sections import Broken, Sections
+from compliance_operator.engine.collect.manifests.bounds import Refused, cause_of
+
+MAX_SECONDS = 60
+MAX_SECONDS_IN_ALL = 900
+MAX_OUTPUT_BYTES = 64 * MIB
+MAX_MEMORY_BYTES = 2048 * MIB
+MAX_COPIED_BYTES = 1024 * MIB
+# Nothing that could make them fetch is passed on. These are for what we may have overlooked.
+_OFFLINE = {
+    **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:0"),
+    "GIT_ALLOW_PROTOCOL": "none",
+    "HELM_NO_PLUGINS": "1",
+    "KUBECONFIG": os.devnull,
+    "KUBERC": "off",
+}
+_NOISE = re.compile(r"^(?:# Warning|WARNING|Use --debug|level=(?:INFO|WARN)|\S+\.go:\d+: ).*", re.MULTILINE)
+# Both programs print whole objects, and a Secret may be among them.
+_QUOTED_DATA = re.compile(r"""(?:map\[|\{"|\{\\"|(?:\b|\\n)(?:apiVersion|data|stringData):|`).*""", re.DOTALL)
+
+
+class Workshop:
+    """A folder of our own. Only what is vetted is copied into it, and never a link."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(os.path.realpath(folder))
+        self._copied, self._seconds = 0, 0.0
+
+    def copy(self, real: Path, copy: Path) -> None:
+        """Raises Refused."""
+        try:
+            self._copied += real.stat().st_size
+            if self._copied > MAX_COPIED_BYTES:
+                raise Refused(f"is past the {MAX_COPIED_BYTES // MIB:,} MiB that charts and overlays may have in all")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(real, copy)
+        except OSError as error:
+            raise Refused(cause_of(error, real)) from None
+
+    def run(self, program: str, arguments: Sequence[str], names: dict[str, str]) -> bytes:
+        """`names` gives what a message should say for each pattern of a copy's path. Raises Refused."""
+        # A relative entry would find a program that the repository brings.
+        path = os.pathsep.join(each for each in os.get_exec_path() if Path(each).is_absolute())
+        if not (found := shutil.which(program, path=path)):
+            raise Refused(f"needs {program}, which is not on PATH")
+        if self._seconds > MAX_SECONDS_IN_ALL:
+            raise Refused(f"was not rendered: the others took the {MAX_SECONDS_IN_ALL} seconds that all may take")
+        homes = {f"HELM_{each}_HOME": str(self.folder / "home") for each in ("CACHE", "CONFIG", "DATA")}
+        environment = {"PATH": path, "HOME": os.environ.get("HOME", "/"), **homes, **_OFFLINE}
+        with tempfile.TemporaryFile(dir=self.folder) as errors:
+            began = time.monotonic()
+            try:
+                code, output = _limited([found, *arguments], cwd=self.folder, env=environment, stderr=errors)
+            except OSError as error:
+                raise Refused(f"needs {program}, which cannot be run: {error.strerror}") from None
+            self._seconds += (seconds := time.monotonic() - began)
+            if len(output) > MAX_OUTPUT_BYTES:
+                raise Refused(f"renders to more than {MAX_OUTPUT_BYTES // MIB} MiB")
+            if code and seconds >= MAX_SECONDS:
+                raise Refused(f"takes more than {MAX_SECONDS} seconds to render")
+            if code:
+                errors.seek(0)
+                raise Refused(f"does not render: {_summary(errors.read(MIB), names) or f'{program} ended with {code}'}")
+        return output
+
+
+def _limited(command: Sequence[str], **options: Any) -> tuple[int, bytes]:
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, start_new_session=True, **pipes, **options) as process:
+
+        def end() -> None:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+        if sys.platform == "linux":
+            for limit, most in ((resource.RLIMIT_DATA, MAX_MEMORY_BYTES), (resource.RLIMIT_FSIZE, MAX_OUTPUT_BYTES)):
+                with suppress(OSError, ValueError):  # it has ended, or has a lower limit already
+                    resource.prlimit(process.pid, limit, (most, most))
+        timer = threading.Timer(MAX_SECONDS, end)
+        timer.start()
+        try:
+            output = process.stdout.read(MAX_OUTPUT_BYTES + 1) if process.stdout else b""
+            if len(output) > MAX_OUTPUT_BYTES:
+                end()
+            return process.wait(), output
+        finally:
+            timer.cancel()
+            if process.returncode is None:
+                end()
+
+
+def _summary(errors: bytes, names: dict[str, str]) -> str:
+    text = _NOISE.sub("", errors.decode(errors="replace"))
+    if "out of memory" in text or "cannot allocate memory" in text:
+        return f"it needs more than {MAX_MEMORY_BYTES // MIB:,} MiB of memory"
+    # kustomize first tells the way that it came.
+    text = re.split(r"recursed accumulation of path '[^']*': ", text)[-1]
+    for copy, shown in names.items():
+        text = re.sub(copy, shown.replace("\\", "\\\\"), text)
+    return excerpt_line(re.sub(r"^\s*[Ee]rror: ", "", _QUOTED_DATA.sub("", text)), 400)
+
+
+def values_in(real: Path) -> list[Any]:
+    """Of a file that says how to render. Raises Refused."""
+    try:
+        with real.open("rb") as source:
+            return values_from(Sections(source))
+    except OSError as error:
+        raise Refused(cause_of(error, real)) from None
+
+
+def values_from(sections: Sections) -> list[Any]:
+    """Raises Refused."""
+    found: list[Any] = []
+    try:
+        while sections.advance():
+            found += (piece.value for piece in pieces_of(sections))
+    except Broken as error:
+        raise Refused(f"{error.cause} at line {error.line}") from None
+    return found
