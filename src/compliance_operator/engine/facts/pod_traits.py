@@ -14,6 +14,7 @@ class Summarised(NamedTuple):
 
 
 _CONTAINERS = ("containers", "initContainers", "ephemeralContainers")
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "a mapping"}
 # The fields that our rules read. One that ends in ! must be there.
 _CONTEXT = {
     **dict.fromkeys(("privileged", "allowPrivilegeEscalation", "runAsNonRoot", "readOnlyRootFilesystem"), bool),
@@ -31,9 +32,10 @@ _CONTAINER = {
     "envFrom": [{}],
     "volumeMounts": [{"readOnly": bool}],
 }
-_POD = {
-    **dict.fromkeys(("hostPID", "hostIPC", "hostNetwork", "hostUsers"), bool),
-    **{key: [_CONTAINER] for key in _CONTAINERS},
+POD = {
+    **dict.fromkeys(("hostPID", "hostIPC", "hostNetwork", "hostUsers", "automountServiceAccountToken"), bool),
+    **{key: [_CONTAINER] for key in ("containers!", "initContainers", "ephemeralContainers")},
+    **dict.fromkeys(("serviceAccountName", "serviceAccount"), str),
     "securityContext": _CONTEXT,
     "os": {},
     "volumes": [{"hostPath": {"path!": str}, "csi": {"driver": str}}],
@@ -47,17 +49,28 @@ def containers_of(spec: Json) -> list[Json]:
     return [each for key in _CONTAINERS for each in spec.get(key) or ()]
 
 
-def require_shape(value: Any, shape: Any = _POD) -> None:
+def require_shape(pod: Any) -> None:
+    if fault_in(pod, POD):
+        raise TypeError
+
+
+def fault_in(value: Any, shape: Any) -> str:
+    """The path to the first field that does not fit, and what is wrong with it. Empty if all do."""
     wanted: Any = shape if isinstance(shape, type) else type(shape)
     if type(value) is not wanted:
-        raise TypeError
+        return f" must be {_TYPE_NAMES[wanted]}"
     if isinstance(shape, list):
-        for item in value:
-            require_shape(item, shape[0])
+        for place, item in enumerate(value):
+            if fault := fault_in(item, shape[0]):
+                return f"[{place}]{fault}"
     elif isinstance(shape, dict):
         for key, inner in shape.items():
-            if (found := value.get(key.rstrip("!"))) is not None or key.endswith("!"):
-                require_shape(found, inner)
+            found, is_needed = value.get(name := key.rstrip("!")), key.endswith("!")
+            if is_needed and found in (None, []):
+                return f".{name} is missing"
+            if found is not None and (fault := fault_in(found, inner)):
+                return f".{name}{fault}"
+    return ""
 
 
 def typed(source: Json, key: str, kind: type) -> Any:

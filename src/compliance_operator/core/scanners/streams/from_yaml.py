@@ -65,7 +65,8 @@ def _pieces(sections: Sections, first_line: int) -> Iterator[Piece]:
     size = aliased = line = 0
     listing: Any = None  # the list whose items are given one by one
     value: Any
-    for event in iter(yaml.CSafeLoader(sections).get_event, None):  # type: ignore[arg-type]
+    events: Iterator[Any] = iter(yaml.CSafeLoader(sections).get_event, None)
+    for event in events:
         kind = type(event)
         try:
             if kind is ScalarEvent:

@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from compliance_operator.engine.collect.manifests.bounds import VERSION_CONTROL, Bounds, Refused, cause_of
-from compliance_operator.engine.collect.manifests.finding import CHART, MAX_FILES, Place, shown_near
+from compliance_operator.engine.collect.manifests.finding import (
+    CHART,
+    INSTALLED,
+    MAX_FILES,
+    Exclusions,
+    Place,
+    shown_near,
+)
 from compliance_operator.engine.collect.manifests.found import Account, Manifest, Unread
 from compliance_operator.engine.collect.manifests.programs import Workshop, values_in
 from compliance_operator.engine.collect.manifests.reading import manifests_in
@@ -68,6 +75,7 @@ def _subchart(chart: Path, name: str, bounds: Bounds) -> Path:
 class Chart:
     place: Place
     bounds: Bounds
+    exclusions: Exclusions
     workshop: Workshop
     account: Account
     _files: int = 0
@@ -113,7 +121,7 @@ class Chart:
             self._files += 1
             if self._files > MAX_FILES:
                 raise Refused(f"is of a chart with more than {MAX_FILES:,} files")
-            if path.name in VERSION_CONTROL or path.name.startswith(".#"):
+            if path.name in VERSION_CONTROL or (path.name in INSTALLED and not above) or path.name.startswith(".#"):
                 continue
             try:
                 real = self.bounds.real(path) if path.is_symlink() or not path.is_file() else path
@@ -121,13 +129,17 @@ class Chart:
                     self.workshop.copy(real, copy / path.name)
                     continue
             except (Refused, OSError) as error:
-                if not path.name.startswith(_FOR_PEOPLE):
-                    cause = str(error) if isinstance(error, Refused) else cause_of(error, path)
-                    self.account.unread.append(Unread(str(shown_near(folder, self.place) / path.name), 0, cause))
+                cause = str(error) if isinstance(error, Refused) else cause_of(error, path)
+                self._leave_out(shown_near(folder, self.place) / path.name, cause)
                 continue
             self._copy(real, copy / path.name, (*above, folder))
         if folder / CHART in paths and (not above or copy.parent.name == "charts"):
             self._add_dependencies(folder, copy, (*above, folder))
+
+    def _leave_out(self, shown: Path, cause: str) -> None:
+        unread = Unread(str(shown), 0, cause)
+        if not (shown.name.startswith(_FOR_PEOPLE) or self.exclusions.cover(shown) or unread in self.account.unread):
+            self.account.unread.append(unread)
 
     def _add_dependencies(self, chart: Path, copy: Path, above: tuple[Path, ...]) -> None:
         """Those that lie elsewhere in the repository. helm itself misses only what the topmost chart lacks."""
@@ -165,10 +177,9 @@ class PipedCharts:
     def _by_name(self) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {}
         for _, (folder, below, files) in zip(range(MAX_FILES), os.walk(self._here.real), strict=False):
-            below[:] = [name for name in below if name not in (*VERSION_CONTROL, "node_modules", ".venv")]
+            below[:] = [name for name in below if name not in VERSION_CONTROL | INSTALLED]
             if CHART in files:
                 with suppress(Refused):
-                    found.setdefault(str(description_of(Path(folder), self._bounds).get("name")), []).append(
-                        Path(folder)
-                    )
+                    name = str(description_of(Path(folder), self._bounds).get("name"))
+                    found.setdefault(name, []).append(Path(folder))
         return found

@@ -10,6 +10,7 @@ from compliance_operator.core.errors import CommandError
 from compliance_operator.core.results.kinds import ADD_ON_WORKLOAD_KINDS, KINDS, OTHER_KINDS
 from compliance_operator.core.scanners.documents import BadDocument
 from compliance_operator.engine.collect.examination import examiner_for
+from compliance_operator.engine.collect.manifests.fields import invalid_field
 from compliance_operator.engine.collect.manifests.found import Account, Manifest, Unread
 from compliance_operator.engine.collect.manifests.reading import manifests_in
 from compliance_operator.engine.facts.inventory import IN_NO_NAMESPACE, Inventory
@@ -95,7 +96,7 @@ class Manifests:
             self.read += 1
             self.placed += is_placed
         except (AttributeError, LookupError, TypeError):
-            raise BadDocument(f"is not a valid {kind}: a field is missing or of the wrong type", line) from None
+            raise BadDocument(f"is not a valid {kind}: {invalid_field(read_as, item)}", line) from None
 
     def _place(self, sent: Json, read_as: str) -> bool:
         """As `kubectl apply -n` does. Of a custom kind, only the name can suggest that it is in no namespace."""

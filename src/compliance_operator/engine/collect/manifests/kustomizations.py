@@ -80,7 +80,7 @@ class Kustomizations:
         return self._known[folder, of_plugins]
 
     def _copy(self, found: Kustomization, of_plugins: bool) -> None:
-        given = next(iter(values_in(self._bounds.real(found.file))), {})
+        given: Any = next(iter(values_in(self._bounds.real(found.file))), {})
         if not isinstance(given, dict):
             raise Refused("is not a mapping")
         found.is_component = given.get("kind") == "Component"

@@ -47,7 +47,7 @@ class Repository:
             with tempfile.TemporaryDirectory(prefix="compliance-") as folder:
                 workshop = Workshop(Path(folder))
                 for place in charts:
-                    chart = Chart(place, self._bounds, workshop, self.account)
+                    chart = Chart(place, self._bounds, self._exclusions, workshop, self.account)
                     yield from self._not_excluded(chart.manifests(values[place], self.namespace))
                 overlays = Overlays(self._bounds, workshop, self.account)
                 folders = {real.parent: Place(shown.parent, real.parent) for shown, real in kustomizations}
@@ -71,10 +71,8 @@ class Repository:
 
     @cached_property
     def _folders(self) -> list[Path]:
-        whole = (CHART, *KUSTOMIZATIONS)
-        return [
-            each.parent if each.name in whole else each for each in self._paths if each.name in whole or each.is_dir()
-        ]
+        around = [each.parent for each in self._paths if each.name in (CHART, *KUSTOMIZATIONS)]
+        return [*filter(os.path.isdir, self._paths), *around]
 
     @cached_property
     def _bounds(self) -> Bounds:
