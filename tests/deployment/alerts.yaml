@@ -66,6 +66,22 @@ tests:
               summary: "Exceptions that expire within 14 days: 2"
               description: "List them with: kubectl get complianceexceptions"
 
+  - name: overdue findings are one alert for a scan, also while two pods report them
+    interval: 1m
+    input_series:
+      - {series: 'compliance_overdue_findings{scan="cis", severity="high", pod="a"}', values: 0 0 3 3}
+      - {series: 'compliance_overdue_findings{scan="cis", severity="high", pod="b"}', values: 0 0 3 3}
+      - {series: 'compliance_overdue_findings{scan="cis", severity="low", pod="b"}', values: 0 0 1 1}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ComplianceFindingsOverdue, exp_alerts: []}
+      - eval_time: 3m
+        alertname: ComplianceFindingsOverdue
+        exp_alerts:
+          - exp_labels: {scan: cis, severity: warning}
+            exp_annotations:
+              summary: "Overdue findings in cis: 4"
+              description: "List them with: kubectl compliance report cis --format poam"
+
   - name: a stopped operator is no silence
     interval: 1m
     input_series:

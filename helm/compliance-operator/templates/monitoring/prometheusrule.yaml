@@ -33,6 +33,12 @@ spec:
           annotations:
             summary: "New findings in {{ $scan }}: {{ "{{ $value }}" }}"
             description: "List them with: kubectl compliance diff {{ $scan }}"
+        - alert: ComplianceFindingsOverdue
+          expr: sum by (scan) (max by (scan, severity) (compliance_overdue_findings)) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: "Overdue findings in {{ $scan }}: {{ "{{ $value }}" }}"
+            description: "List them with: kubectl compliance report {{ $scan }} --format poam"
         - alert: ComplianceArchiveFailing
           expr: max by (scan) (compliance_archive_failing) == 1
           for: 15m

@@ -4,30 +4,31 @@ import argparse
 from functools import partial
 
 from compliance_operator.cli.common.output import remark
-from compliance_operator.core.report.gate import NEW, reasons_to_fail
+from compliance_operator.core.report.gate import NEW, OVERDUE, reasons_to_fail
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.checks import Severity
 
 
-def _allowed(with_new: bool) -> list[str]:
-    return [*map(str, Severity), *([NEW] if with_new else [])]
+def _allowed(with_new: bool, with_overdue: bool) -> list[str]:
+    return [*map(str, Severity), *[NEW] * with_new, *[OVERDUE] * with_overdue]
 
 
-def thresholds_in(text: str, *, with_new: bool) -> list[str]:
+def thresholds_in(text: str, *, with_new: bool, with_overdue: bool = False) -> list[str]:
     words = [word.strip() for word in text.lower().split(",")]
-    if not set(words) <= set(_allowed(with_new)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_allowed(with_new))}")
+    if not set(words) <= set(allowed := _allowed(with_new, with_overdue)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(allowed)}")
     return words
 
 
 def add_fail_on_argument(parser: argparse.ArgumentParser, *, with_new: bool = True) -> None:
-    new = ", or (new) on a finding that nobody has accepted" if with_new else ""
+    """Only a run of the operator's has a past, in which a finding can be new or overdue."""
+    new = ", on one that nobody has accepted (new), or on one past its due date (overdue)" if with_new else ""
     parser.add_argument(
         "--fail-on",
-        type=partial(thresholds_in, with_new=with_new),
+        type=partial(thresholds_in, with_new=with_new, with_overdue=with_new),
         action="extend",
         default=[],
-        metavar="{" + ",".join(_allowed(with_new)) + "}",
+        metavar="{" + ",".join(_allowed(with_new, with_new)) + "}",
         help=f"exit 1 on an open finding of this severity or above{new}; also if not everything was checked",
     )
 

@@ -1,7 +1,7 @@
 """Prometheus metrics. The gauges are read from the caches at each scrape, so they are right after a restart."""
 
 from collections import Counter as Tally
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
@@ -10,7 +10,8 @@ from prometheus_client.registry import Collector
 
 from compliance_operator.api import names
 from compliance_operator.api.exception import ComplianceException
-from compliance_operator.api.scan import Phase
+from compliance_operator.api.scan import HistoryEntry, Phase
+from compliance_operator.core.results.deadlines import AllowedDays
 from compliance_operator.core.results.evaluation import ScannerName
 from compliance_operator.core.results.failure import Failure
 from compliance_operator.core.results.records import RunRecord
@@ -71,6 +72,16 @@ def _failure_kind(node_reasons: set[str]) -> str:
     return "parse_error" if node_reasons else "planning"
 
 
+def _overdue(history: Sequence[HistoryEntry]) -> dict[str, int]:
+    """A run that could not see a finding has not fixed it, so an Error never lowers the count."""
+    counts = dict.fromkeys(AllowedDays.model_fields, 0)
+    for entry in history:
+        counts = {severity: max(count, getattr(entry.overdue, severity)) for severity, count in counts.items()}
+        if entry.result is not Verdict.ERROR:
+            break
+    return counts
+
+
 class StateGauges(Collector):
     def __init__(
         self,
@@ -98,6 +109,7 @@ class StateGauges(Collector):
             "compliance_findings", "Findings in the latest run that are not excused, over all nodes.", "severity"
         )
         new = gauge("compliance_new_findings", "Open findings that nobody has accepted with a baseline.")
+        overdue = gauge("compliance_overdue_findings", "Open findings past due, over all nodes and objects.", "severity")
         coverage = gauge(
             "compliance_coverage_ratio", "The share of matching nodes that the latest run scanned with no error."
         )
@@ -121,11 +133,13 @@ class StateGauges(Collector):
             for latest in status.scan_history[:1]:
                 for severity, count in latest.findings:
                     findings.add_metric([*name, severity], count)
+                for severity, count in _overdue(status.scan_history).items():
+                    overdue.add_metric([*name, severity], count)
                 is_accepted = scan.metadata.annotations.get(names.BASELINE) == latest.scan_id
                 new.add_metric(name, 0 if is_accepted else latest.new_findings)
                 coverage.add_metric(name, latest.scanned_nodes / (latest.matching_nodes or 1))
                 failed.add_metric(name, latest.result is Verdict.ERROR)
-        return findings, new, coverage, failed, success, unarchived, blocked
+        return findings, new, overdue, coverage, failed, success, unarchived, blocked
 
     def _exception_states(self) -> Iterable[Metric]:
         now, exceptions = self._clock(), self._exceptions()
