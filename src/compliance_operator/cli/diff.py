@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", dest="after", metavar="ID", help="the later run; default: the latest that ended")
     parser.add_argument("--format", type=str.lower, choices=("table", "json"), default="table", help="default: table")
     add_output_argument(parser)
-    add_fail_on_argument(parser)
+    add_fail_on_argument(parser, with_overdue=True)
     add_source_arguments(parser)
 
 

@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_namespace_argument(part)
     part.add_argument("--owner", default="", metavar="NAME", help="report on what this owner answers for alone")
     add_report_arguments(parser)
-    add_fail_on_argument(parser)
+    add_fail_on_argument(parser, with_overdue=True)
     add_baseline_argument(parser)
     parser.add_argument(
         "--with-current-exceptions",

@@ -38,7 +38,7 @@ _BEYOND_THE_RUN = timedelta(minutes=5)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scan_argument(parser)
-    add_fail_on_argument(parser)
+    add_fail_on_argument(parser, with_overdue=True)
     add_baseline_argument(parser)
     parser.add_argument(
         "--timeout",

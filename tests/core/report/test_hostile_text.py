@@ -38,7 +38,9 @@ def drift():
     return before, after, compare(before, after), disagreements(after)
 
 
-@pytest.mark.parametrize("format_name", ["html", "json", "table", "csv", "junit", "sarif", "oscal", "ckl", "cklb"])
+@pytest.mark.parametrize(
+    "format_name", ["html", "json", "table", "csv", "junit", "sarif", "oscal", "ckl", "cklb", "poam", "oscal-poam"]
+)
 def test_no_control_character_reaches_a_terminal(format_name):
     text = rendered(hostile_run().report(), format_name).decode()
     assert "window.ran" in text

@@ -11,6 +11,7 @@ from lxml import etree
 
 from compliance_operator.core.results.drift.comparison import compare
 from tests.core.report.runs import as_json, broken, cis, eventful_run, eventful_stig_run, rendered, stig, stored_run
+from tests.core.report.test_ages import forty_days_on
 from tests.core.report.test_hostile_text import hostile_run
 from tests.core.scanners.support import RECORDED, needs_recordings
 
@@ -33,6 +34,7 @@ REPORTS = {
     "stig": lambda: eventful_stig_run().report(),
     "compliant": lambda: stored_run({"worker-1": cis(all_pass=True)}).report(),
     "only an error": lambda: stored_run({"worker-1": broken(cis())}).report(),
+    "ages": forty_days_on,
     "no results": without_results,
     "hostile text": lambda: hostile_run().report(),
 }
@@ -51,9 +53,9 @@ def validator_for(format_name):
 
 
 @pytest.mark.parametrize("case", REPORTS)
-@pytest.mark.parametrize("format_name", ["sarif", "oscal"])
+@pytest.mark.parametrize("format_name", ["sarif", "oscal", "oscal-poam"])
 def test_json_formats_are_valid(format_name, case):
-    validator_for(format_name).validate(as_json(REPORTS[case](), format_name))
+    validator_for(format_name.removesuffix("-poam")).validate(as_json(REPORTS[case](), format_name))
 
 
 @pytest.mark.parametrize(

@@ -20,16 +20,16 @@ def thresholds_in(text: str, *, with_new: bool, with_overdue: bool = False) -> l
     return words
 
 
-def add_fail_on_argument(parser: argparse.ArgumentParser, *, with_new: bool = True) -> None:
-    """Only a run of the operator's has a past, in which a finding can be new or overdue."""
-    new = ", on one that nobody has accepted (new), or on one past its due date (overdue)" if with_new else ""
+def add_fail_on_argument(parser: argparse.ArgumentParser, *, with_new: bool = True, with_overdue: bool = False) -> None:
+    more = ", or (new) on a finding that nobody has accepted" * with_new
+    more += ", or (overdue) on one past its due date" * with_overdue
     parser.add_argument(
         "--fail-on",
-        type=partial(thresholds_in, with_new=with_new, with_overdue=with_new),
+        type=partial(thresholds_in, with_new=with_new, with_overdue=with_overdue),
         action="extend",
         default=[],
-        metavar="{" + ",".join(_allowed(with_new, with_new)) + "}",
-        help=f"exit 1 on an open finding of this severity or above{new}; also if not everything was checked",
+        metavar="{" + ",".join(_allowed(with_new, with_overdue)) + "}",
+        help=f"exit 1 on an open finding of this severity or above{more}; also if not everything was checked",
     )
 
 

@@ -109,7 +109,9 @@ class StateGauges(Collector):
             "compliance_findings", "Findings in the latest run that are not excused, over all nodes.", "severity"
         )
         new = gauge("compliance_new_findings", "Open findings that nobody has accepted with a baseline.")
-        overdue = gauge("compliance_overdue_findings", "Open findings past due, over all nodes and objects.", "severity")
+        overdue = gauge(
+            "compliance_overdue_findings", "Open findings past due, over all nodes and objects.", "severity"
+        )
         coverage = gauge(
             "compliance_coverage_ratio", "The share of matching nodes that the latest run scanned with no error."
         )

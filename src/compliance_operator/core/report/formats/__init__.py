@@ -7,7 +7,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from compliance_operator.core.report.model import Report
 
-FORMATS = ("html", "json", "table", "csv", "junit", "sarif", "sarif-github", "oscal", "ckl", "cklb")
+FORMATS = (
+    "html",
+    "json",
+    "table",
+    "csv",
+    "junit",
+    "sarif",
+    "sarif-github",
+    "oscal",
+    "ckl",
+    "cklb",
+    "poam",
+    "oscal-poam",
+)
 SHOW_DRIFT = ("html", "sarif")
 SHOW_FRAMEWORKS = ("html", "json", "table", "csv")
 LANGUAGES = ("en", "zh")

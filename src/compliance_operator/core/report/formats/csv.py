@@ -12,16 +12,19 @@ from compliance_operator.core.knowledge.frameworks import MODEL_LABELLED
 from compliance_operator.core.report.by_subject import by_control
 from compliance_operator.core.report.departures import departed_ids
 from compliance_operator.core.report.model import NodeReport, Report
+from compliance_operator.core.results.ages.reading import Age
+from compliance_operator.core.results.outcomes import Offender
 from compliance_operator.core.text.printable import printable
 from compliance_operator.core.text.words import timestamp
 
 _FORMULA = ("=", "+", "-", "@")  # in full width too, for East Asian spreadsheets
+AGE_COLUMNS = ("firstSeen", "ageDays", "atLeast", "due")
 _COLUMNS = (
     *("nodeName", "nodeType", "id", "status", "severity", "standing", "description"),
     *("actualValue", "expectedValue", "reason", "remediation", "exception", "exceptionExpires"),
     *("benchmark", "scanID", "result"),
     *("kind", "namespace", "name", "controls", "ccis", "clusterName", "caveats"),
-    *("requestedBy", "approvedBy"),
+    *("requestedBy", "approvedBy", *AGE_COLUMNS, "overdue"),
 )
 
 
@@ -45,13 +48,22 @@ def render(report: Report) -> Iterator[str]:
             approval = entry.exception.approval if entry.exception else None
             people = (approval.requested_by, approval.approved_by) if approval else ("", "")
             cells = (node.name, node.type, *check, *values, *exception, *run, *subject, *catalogues, *remarks)
-            yield (*cells, *people, *asked_for)
+            age = report.age(entry, node.name, Offender(named, entry.standing, entry.exception) if named else None)
+            dates = *age_cells(age), str(age.is_overdue).lower() if age and age.is_tracked else ""
+            yield (*cells, *people, *dates, *asked_for)
 
     yield csv_lines([(*_COLUMNS, "requirements") if report.framework else _COLUMNS])
     for node in report.nodes:
         remaining = rows(node)
         while some := csv_lines(islice(remaining, 500)):
             yield some
+
+
+@lru_cache(maxsize=1024)
+def age_cells(age: Age | None) -> tuple[str, ...]:
+    if not age:
+        return ("",) * len(AGE_COLUMNS)
+    return timestamp(age.first_seen), str(age.days), str(age.at_least).lower(), timestamp(age.due) if age.due else ""
 
 
 def _requirements(report: Report) -> dict[str, list[str]]:

@@ -1,23 +1,20 @@
 """OSCAL 1.1.3 assessment results: an observation for each way that a check came out, and a finding for each check."""
 
 import re
-import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from compliance_operator import __version__
 from compliance_operator.core.report.formats.json import whole
+from compliance_operator.core.report.formats.oscal_parts import catalogues, markup, new_id, props, without_empty
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.report.sentences import evidence_in_words, exception_in_words, title_of
 from compliance_operator.core.results.checks import SCAN_ERROR_ID
 from compliance_operator.core.results.exceptions import ExceptionType
 from compliance_operator.core.results.outcomes import Entry, Standing
-from compliance_operator.core.text.printable import one_line
 from compliance_operator.core.text.streams import json_chunks
 from compliance_operator.core.text.words import some_names, timestamp
-
-_NAMESPACE = "https://compliance.openfuyao.cn/ns/oscal"
 
 
 def render(report: Report) -> Iterator[str]:
@@ -28,22 +25,22 @@ class _Document:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.ended = timestamp(report.ended)
-        self.node_ids = {node.name: _new_id() for node in report.nodes}
-        self.observation_ids = {entry: _new_id() for entry in report.entries}
-        self.risk_ids = {entry: _new_id() for entry in report.entries if _is_waived(entry)}
+        self.node_ids = {node.name: new_id() for node in report.nodes}
+        self.observation_ids = {entry: new_id() for entry in report.entries}
+        self.risk_ids = {entry: new_id() for entry in report.entries if _is_waived(entry)}
 
     def build(self) -> dict[str, Any]:
-        run, plan_id = self.report.run, _new_id()
-        title = _markup(
+        run, plan_id = self.report.run, new_id()
+        title = markup(
             f"{self.report.title or run.benchmark or run.scanner}: {run.origin.cluster_name} {run.scan_name}"
         )
         plan = f"No assessment plan was supplied. The scan ran {run.scanner} with {run.benchmark or 'its content'}."
         return {
-            "uuid": _new_id(),
+            "uuid": new_id(),
             "metadata": {"title": title, "last-modified": self.ended, "version": run.scan_id, "oscal-version": "1.1.3"},
             "import-ap": {"href": f"#{plan_id}"},
             "results": [self.result(title)],
-            "back-matter": {"resources": [{"uuid": plan_id, "description": _markup(plan)}]},
+            "back-matter": {"resources": [{"uuid": plan_id, "description": markup(plan)}]},
         }
 
     def result(self, title: str) -> dict[str, Any]:
@@ -54,19 +51,17 @@ class _Document:
                 by_check[entry.id].append(entry)
         untrusted = {node for entry in report.entries if entry.id == SCAN_ERROR_ID for node in entry.nodes}
         inventory = (
-            {"uuid": self.node_ids[node.name], "description": _markup(node.name), "props": _props(role=node.type)}
+            {"uuid": self.node_ids[node.name], "description": markup(node.name), "props": props(role=node.type)}
             for node in report.nodes
         )
         coverage = {f"nodes-{name}": count for name, count in report.coverage._asdict().items()}
         result: dict[str, Any] = {
-            "uuid": _new_id(),
+            "uuid": new_id(),
             "title": title,
-            "description": _markup(
-                " ".join([f"Verdict: {report.verdict}.", *report.problems, *report.caveats_in_full])
-            ),
+            "description": markup(" ".join([f"Verdict: {report.verdict}.", *report.problems, *report.caveats_in_full])),
             "start": timestamp(report.run.scan_start_time),
             "end": self.ended,
-            "props": _props(
+            "props": props(
                 result=report.verdict,
                 cluster=report.run.origin.cluster_name,
                 scanner=report.scanner,
@@ -81,31 +76,31 @@ class _Document:
             "risks": [self.risk(entry) for entry in self.risk_ids],
             "findings": [self.finding(entries, untrusted) for entries in by_check.values()],
         }
-        return _without_empty(result)
+        return without_empty(result)
 
     def observation(self, entry: Entry) -> dict[str, Any]:
         evidence: list[dict[str, Any]] = [
-            {"description": _markup(f"On {some_names(nodes, 10)}: {words}")}
+            {"description": markup(f"On {some_names(nodes, 10)}: {words}")}
             for value, nodes in entry.evidence.items()
             if (words := evidence_in_words(value))
         ]
         evidence += [
-            {"description": _markup(f"{named}: {named.detail}"), "props": _props(standing=standing)}
-            | ({"remarks": _markup(exception_in_words(exception))} if exception else {})
+            {"description": markup(f"{named}: {named.detail}"), "props": props(standing=standing)}
+            | ({"remarks": markup(exception_in_words(exception))} if exception else {})
             for named, standing, exception in entry.objects
         ]
-        return _without_empty(
+        return without_empty(
             {
                 "uuid": self.observation_ids[entry],
-                "title": _markup(title_of(entry)),
-                "description": _markup(f"{entry.status} on {some_names(entry.nodes)}"),
-                "props": _props(check=entry.id, status=entry.status, severity=entry.severity, standing=entry.standing)
-                + _catalogues(entry),
+                "title": markup(title_of(entry)),
+                "description": markup(f"{entry.status} on {some_names(entry.nodes)}"),
+                "props": props(check=entry.id, status=entry.status, severity=entry.severity, standing=entry.standing)
+                + catalogues(entry.rule),
                 "methods": ["EXAMINE" if entry.manual else "TEST"],
                 "subjects": [{"subject-uuid": self.node_ids[name], "type": "inventory-item"} for name in entry.nodes],
                 "relevant-evidence": evidence,
                 "collected": self.ended,
-                "remarks": entry.exception and _markup(exception_in_words(entry.exception)),
+                "remarks": entry.exception and markup(exception_in_words(entry.exception)),
             }
         )
 
@@ -113,9 +108,9 @@ class _Document:
         assert entry.exception
         return {
             "uuid": self.risk_ids[entry],
-            "title": _markup(title_of(entry)),
-            "description": _markup(f"{entry.status} on {some_names(entry.nodes)}"),
-            "statement": _markup(exception_in_words(entry.exception)),
+            "title": markup(title_of(entry)),
+            "description": markup(f"{entry.status} on {some_names(entry.nodes)}"),
+            "statement": markup(exception_in_words(entry.exception)),
             "status": "deviation-approved",
             "deadline": timestamp(entry.exception.expires),
             "related-observations": [{"observation-uuid": self.observation_ids[entry]}],
@@ -137,11 +132,11 @@ class _Document:
             else {"state": "not-satisfied", "reason": "fail" if failed else "other"}
         )
         target = _token(f"{self.report.run.benchmark or self.report.run.scanner}_{first.id}")
-        return _without_empty(
+        return without_empty(
             {
-                "uuid": _new_id(),
-                "title": _markup(title_of(first)),
-                "description": _markup(first.remediation.strip() or title_of(first)),
+                "uuid": new_id(),
+                "title": markup(title_of(first)),
+                "description": markup(first.remediation.strip() or title_of(first)),
                 "target": {"type": "objective-id", "target-id": target, "status": status},
                 "related-observations": [{"observation-uuid": self.observation_ids[entry]} for entry in entries],
                 "related-risks": [{"risk-uuid": self.risk_ids[entry]} for entry in entries if entry in self.risk_ids],
@@ -149,37 +144,10 @@ class _Document:
         )
 
 
-def _catalogues(entry: Entry) -> list[dict[str, str]]:
-    """Controls are spelt as NIST's OSCAL catalog spells them: AC-6(5) is ac-6.5."""
-    controls = [each.lower().replace("(", ".").rstrip(")") for each in entry.rule.controls]
-    return [prop for each in controls for prop in _props(control=each)] + [
-        prop for each in entry.rule.ccis for prop in _props(cci=each)
-    ]
-
-
 def _is_waived(entry: Entry) -> bool:
     return entry.exception is not None and entry.exception.type is ExceptionType.WAIVER
-
-
-def _new_id() -> str:
-    return str(uuid.uuid4())
-
-
-def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
-    """OSCAL allows no empty array or string."""
-    return {name: value for name, value in fields.items() if value}
-
-
-def _props(**values: object) -> list[dict[str, str]]:
-    texts = {name: one_line(str(value)) for name, value in values.items()}
-    return [{"name": name, "ns": _NAMESPACE, "value": text} for name, text in texts.items() if text]
 
 
 def _token(text: str) -> str:
     token = re.sub(r"[^-._A-Za-z0-9]", "_", text)
     return token if token[0].isalpha() else f"_{token}"
-
-
-def _markup(text: str) -> str:
-    """OSCAL's prose is Markdown."""
-    return re.sub(r"[\\`*\[\]<>{}~^]", r"\\\g<0>", one_line(text))
