@@ -76,4 +76,5 @@ def fleet_of_five():
         for time in (report.ended - timedelta(days=30 * months) for months in range(13)):
             point = TrendPoint(run.scan_id, time, report.verdict, run.benchmark, run.summary, run.findings, 3, 3)
             member.trend[month_of(time)] = point
-    return Fleet(members, now)
+    members[1].doubt(State.BROKEN_CHAIN, "The run before it is missing.")
+    return Fleet(members, now, ["notes.txt in the archive is no run."])

@@ -381,6 +381,8 @@ def test_a_fleet_gives_dates_and_skipped_nodes_and_prints_its_headings_apart(sho
     page = show(fleet_of_five(), viewport={"width": 390, "height": 800})
     row = " ".join(page.inner_text("#clusters tr:has-text('prod-us')").split())
     assert "NonCompliant 2026-05-28 14:31 3 of 4 1 skipped" in row
+    assert "The run before it is missing." in page.inner_text("#clusters tbody:has(.tag.error:text('broken chain'))")
+    expect(page.locator(".alert")).to_have_text("notes.txt in the archive is no run.")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     paper = printed(page)[0]
     assert "May Jun Jul Aug Sep Oct Nov Dec Jan Feb Mar Apr May" in paper

@@ -120,6 +120,6 @@ def as_html(fleet: Fleet) -> Iterator[str]:
         return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     page = page_templates(Path(__file__).with_name("fleet_templates"), finalize=shown).get_template("fleet.html.j2")
-    helpers = {"age": _age, "open_in": _open, "some_names": some_names, "timestamp": timestamp}
+    helpers = {"open_in": _open, "some_names": some_names, "timestamp": timestamp}
     facts = {"version": __version__, "most_shared": _MOST_SHARED, "days": EXPIRING.days}
     return page.generate(fleet=fleet, style=Markup(style_sheet()), **helpers, **facts)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from compliance_operator.core.report.model import Report
+from compliance_operator.core.results.ages.reading import Age
 from compliance_operator.core.results.drift.changes import ChangeKind
 from compliance_operator.core.results.outcomes import Entry, Offender
 
@@ -23,6 +24,9 @@ class Marks:
         for change in appeared:
             self._add(RECENT, change.latest, change.nodes)
         self._recent = frozenset(one.latest.key_of(each) for one in appeared for each in one.objects)
+        # By identity: working an object's age out again takes a digest of its name.
+        pairs = (pair for entry, ages in report.ages.items() for pair in zip(entry.objects, ages, strict=False))
+        self._ages = {id(offender): age for offender, age in pairs if not offender.exception}
         for entry in report.overdue:
             late = (node for node, age in zip(entry.nodes, report.ages[entry], strict=False) if age.is_overdue)
             self._add(OVERDUE, entry, entry.nodes if entry.objects else late)
@@ -36,10 +40,14 @@ class Marks:
         return " ".join(self._of_entry.get(entry, ()))
 
     def of_object(self, entry: Entry, offender: Offender) -> str:
-        age = self._report.age(entry, offender=offender) if entry in self._report.overdue else None
+        age = self.age_of(offender)
         marks = [NEW] if self._report.is_new(entry, offender) else []
         marks += [RECENT] if self._recent and entry.key_of(offender) in self._recent else []
         return " ".join([*marks, OVERDUE] if age and age.is_overdue else marks)
+
+    def age_of(self, offender: Offender) -> Age | None:
+        """Only of one that is open."""
+        return self._ages.get(id(offender))
 
     def of_node(self, name: str) -> str:
         """Each mark, with a bit for each entry that has it on this node."""
