@@ -15,7 +15,9 @@ from pathlib import Path
 import pytest
 
 from compliance_operator.core.evidence import signing
+from compliance_operator.core.report.builder import run_record
 from compliance_operator.core.results.exceptions import Approval
+from compliance_operator.store.chain import stub_of
 from tests.cli.outcomes import document, refusal
 from tests.cli.test_archive import OTHER_KEY, worker
 from tests.cli.test_verify import packed, unpacked
@@ -114,6 +116,8 @@ def test_runs_of_an_earlier_release_are_before_the_chain_and_the_last_of_them_is
 
     assert [run["beforeTheChain"] for run in shown["runs"]] == [True, True, True, False]
     assert ("before the chain: 3" in shown["caveats"][0], shown["uncoveredSeconds"]) == (True, 19 * 86400 - 48)
+    history = document(cli("history", *SOURCE, "--format=json"))
+    assert history["beforeTheChain"] == [*map(scan_id_of, runs[2::-1])]
     runs[2].unlink()
     assert kinds(period(cli, *dates(30, 0), code=1)) == ["missing"]
 
@@ -259,3 +263,19 @@ def test_the_auditors_page_runs_as_written(tmp_path):
 
     assert (len(blocks), sum(bool(output) for _, output in blocks)) == (5, 2)
     assert "fixed after 2 days" in (tmp_path / "period.html").read_text()
+
+
+def test_a_released_run_covers_the_time_until_its_own_schedule_was_due(cli):
+    released = ROOT / "tests/compatibility/c188def"
+    result = json.loads(unpacked((released / "cis-evidence.tar.gz").read_bytes())["result.json"])
+    (folder := Path("archive/old", result["scanName"])).mkdir(parents=True)
+    shutil.copy(released / "cis-evidence.tar.gz", folder / f"{result['scanID']}.tar.gz")
+    words = result["scanName"], "--archive=archive", f"--from={result['scanStartTime']}"
+
+    shown = document(cli("period", *words, f"--public-key={released / 'public.pem'}", "--format=json"))
+
+    assert [(run["scanID"], run["beforeTheChain"]) for run in shown["runs"]] == [(result["scanID"], True)]
+    assert {one["atLeast"] for check in shown["checks"] for one in check["findings"]} == {True}
+    scheduled = result | {"plan": {"scan": {"schedule": "@every 6h"}}}
+    stub = stub_of(run_record(result), scheduled)
+    assert stub.due.start - stub.started == timedelta(hours=6)

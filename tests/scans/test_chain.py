@@ -1,9 +1,10 @@
 """Each run names the one before it, whatever has become of that run, of the scan or of the operator."""
 
+import json
 from datetime import datetime, timedelta
 
-from compliance_operator.store.kinds import CHAINS, RESULTS, SCANS
-from tests.cluster.configured import IN_A_FOLDER, archived, flags_for
+from compliance_operator.store.kinds import CHAINS, NODE_RESULTS, RESULTS, SCANS
+from tests.cluster.configured import IN_A_FOLDER, archived, flags_for, public_key
 from tests.cluster.waiting import eventually
 
 
@@ -42,3 +43,23 @@ async def test_the_chain_outlives_eviction_a_failed_run_a_crash_and_the_scan(clu
     due, *others = (run["chain"].get("due") for run in runs)
     assert (due["start"], others) == (first["status"]["nextScheduleTime"], [None] * 3)
     assert datetime.fromisoformat(due["deadline"]) - datetime.fromisoformat(due["start"]) == timedelta(minutes=75)
+
+    whole = await period(cluster, f"--archive={tmp_path / 'archive'}")
+    assert [(run["number"], run["result"] == "Error") for run in whole["runs"]] == [(n, n == 2) for n in (1, 2, 3, 4)]
+    assert "held" not in whole["outcomes"]
+    await cluster.until_count(RESULTS, 1)
+    kept = await period(cluster)
+    assert ([run["number"] for run in kept["runs"]], kept["uncovered"][0]["cause"]) == ([4], "runs not kept")
+    since, file = f"--from={runs[-1]['scanStartTime']}", tmp_path / "period.tar.gz"
+    for words in (("export", "cis", since, "-o", file), ("verify", file, f"--public-key={public_key(cluster)}")):
+        done = await cluster.cli(*words)
+        assert done.returncode == 0, done.stderr
+    await cluster.api.delete_some(NODE_RESULTS, labels="")
+    assert [each["kind"] for each in (await period(cluster, code=1))["breaks"]] == ["fails verification"]
+
+
+async def period(cluster, *words, code=0):
+    key = f"--public-key={public_key(cluster)}"
+    done = await cluster.cli("period", "cis", "--from=2020-01-01", key, "--format=json", *words)
+    assert done.returncode == code, done.stderr
+    return json.loads(done.stdout)

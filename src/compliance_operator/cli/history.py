@@ -49,9 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
     scan, history, faults = with_runs(arguments, _read)
     failing, unreadable = split_faults(faults)
     caveats = [NOT_VERIFIED] if arguments.archive and not arguments.public_key else []
-    breaks, now = [], datetime.now(UTC)
+    breaks, unchained, now = [], [], datetime.now(UTC)
     if isinstance(scan, ArchivedScan):
         breaks = scan.breaks(now - USUALLY_KEPT, now, of_all=True)
+        unchained = [entry.scan_id for entry in history if not scan.stubs[entry.scan_id].link]
+        caveats += [f"Runs from before the chain: {len(unchained):,}, up to {each}." for each in unchained[:1]]
         caveats += strays_in_words(scan.strays)
     if arguments.format == "json":
         document = {
@@ -62,6 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
             "failsVerification": _listed(failing),
             "unreadable": _listed(unreadable),
             "breaks": [each.as_json() for each in breaks],
+            "beforeTheChain": unchained,
         }
         write("-", json_chunks(document))
     elif history or faults:

@@ -5,7 +5,7 @@ that no run covers, Error runs and skipped nodes never count as held.
 examples:
   %(prog)s cis-scan --from 2026-01-01 --to 2026-06-30 \\
     --archive s3://evidence/k8s --public-key public.pem -o period.html
-  %(prog)s cis-scan --from 2026-06-01 --framework soc-2 -o period.csv
+  %(prog)s cis-scan --from 2026-06-01 --framework soc-2 -o soc.csv
 
 Exits 0 when it was written, 1 when it was written but a run is missing,
 replaced, damaged or overdue, and 2 when there is none.
