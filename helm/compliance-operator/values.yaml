@@ -51,6 +51,13 @@ scanJob:
   # For the pods that read a node's files.
   seLinuxOptions: {type: spc_t}
 
+# Every finding has an owner.
+owners:
+  # The label of a namespace that names the owner of what is in it.
+  label: owner
+  # Answers for nodes, for cluster-scoped objects, and for namespaces without that label.
+  cluster: cluster-admins
+
 exceptions:
   # How far ahead one may expire. 0 is no cap.
   maxDays: 0

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: compliance-operator-config-95b7e09f53
+  name: compliance-operator-config-bbf4ebd1e2
   namespace: compliance-operator-system
   labels:
     app.kubernetes.io/name: compliance-operator
@@ -12,6 +12,9 @@ metadata:
 immutable: true
 data:
   config.yaml: |
+    owners:
+      cluster: cluster-admins
+      label: owner
     scanJob:
       allowedPriorityClasses: []
       clusterServiceAccountName: compliance-scan-cluster

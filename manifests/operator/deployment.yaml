@@ -70,7 +70,7 @@ spec:
         - --leader-elect
         - --max-concurrent-reconciles=1
         - --singleton-scope=cluster
-        - --operator-config-name=compliance-operator-config-95b7e09f53
+        - --operator-config-name=compliance-operator-config-bbf4ebd1e2
         - --namespace=compliance-operator-system
         - --metrics-bind-address=:8080
         - --health-probe-bind-address=:8081

@@ -423,6 +423,11 @@ spec:
                       - severity
                       type: object
                     type: array
+                  owners:
+                    additionalProperties:
+                      type: integer
+                    description: How many each owner has, for the 200 with the most.
+                    type: object
                 required:
                 - count
                 - findings
@@ -512,6 +517,11 @@ spec:
                       - severity
                       type: object
                     type: array
+                  owners:
+                    additionalProperties:
+                      type: integer
+                    description: How many each owner has, for the 200 with the most.
+                    type: object
                 required:
                 - count
                 - findings

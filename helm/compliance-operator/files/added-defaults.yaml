@@ -5,6 +5,7 @@ scanJob:
   allowedPriorityClasses: []
   minScheduleInterval: ""
   seLinuxOptions: {type: spc_t}
+owners: {label: owner, cluster: cluster-admins}
 exceptions: {maxDays: 0}
 archive: {url: "", credentialsSecret: "", endpoint: "", region: "", volume: {}, backlog: 50}
 webhook: {urlSecret: ""}

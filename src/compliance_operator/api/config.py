@@ -10,6 +10,7 @@ from compliance_operator.core import durations
 from compliance_operator.core.model import Model
 from compliance_operator.core.results.deadlines import USUAL_DAYS, AllowedDays
 from compliance_operator.core.results.evaluation import ScannerName
+from compliance_operator.core.results.owners import DEFAULT_CLUSTER_OWNER, DEFAULT_OWNER_LABEL
 
 CONFIG_KEY = "config.yaml"
 
@@ -68,9 +69,15 @@ class ArchiveSettings(_Settings):
     backlog: int = Field(50, ge=1, le=1000)  # runs of each scan that may wait beyond its history
 
 
+class OwnerSettings(_Settings):
+    label: str = Field(DEFAULT_OWNER_LABEL, min_length=1, max_length=317)
+    cluster: str = Field(DEFAULT_CLUSTER_OWNER, min_length=1, max_length=63)
+
+
 class OperatorConfig(_Settings):
     scan_job: JobSettings = JobSettings()
     cluster_name: str = Field("", max_length=63, pattern=r"^([A-Za-z0-9][-_.A-Za-z0-9]*)?$")
+    owners: OwnerSettings = OwnerSettings()
     archive: ArchiveSettings = ArchiveSettings()
     max_exception_days: int = Field(0, ge=0, le=36500)  # 0 is no cap
     remediation_days: AllowedDays = USUAL_DAYS

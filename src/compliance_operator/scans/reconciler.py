@@ -169,7 +169,7 @@ class Reconciler:
         return self._last_plans[name][1]
 
     async def _plan(self, scan: ComplianceScan) -> datetime | None:
-        now = self._context.clock()
+        now, owners = self._context.clock(), self._context.config.owners
         kube_system = await self._client.get(NAMESPACES, "kube-system")
         origin = Origin(
             cluster_id=kube_system["metadata"]["uid"] if kube_system else "",
@@ -177,15 +177,15 @@ class Reconciler:
             cluster_name=self._context.config.cluster_name,
             operator_version=__version__,
             operator_namespace=self._caches.jobs.resource.namespace,
+            cluster_owner=owners.cluster,
         )
         # A node that the cache had missed would be neither scanned nor named, and the run could be Compliant.
         await self._caches.nodes.refresh()
         started, seen = scan.status.last_scan_time or now, await survey(self._context, scan.spec)
         if awaits_benchmark(self._context.catalog, scan, seen, now):
             return now + timedelta(seconds=1)
-        record = plan_run(
-            self._context.catalog, scan, started, self._caches.nodes.values(), origin, self._context.settings, seen
-        )
+        nodes, settings = self._caches.nodes.values(), self._context.settings
+        record = plan_run(self._context.catalog, scan, started, nodes, origin, settings, seen, owners.label)
         identity = RunIdentity(scan.metadata.name, scan.metadata.uid, record.scan_id, record.scanner)
         stored = (await writing.store_plan(self._client, identity, record, awaits_archive=bool(self._archiver)))["spec"]
         draft = Draft(scan.status, now).observe(stored["plan"]["generation"])

@@ -64,3 +64,4 @@ class Regression(Model):
 
     count: int = Field(description="How many, over all nodes and objects.")
     findings: list[NewFinding] = Field(description="The first 20, the most severe first.")
+    owners: dict[str, int] = Field({}, description="How many each owner has, for the 200 with the most.")

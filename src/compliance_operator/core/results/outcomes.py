@@ -167,13 +167,13 @@ class Outcomes:
         )
         key += (check.inconclusive, (check.objects and node_name) or "")
         if not (entry := self.entries.get(key)):
-            standing = Standing.EXCUSED if exception else _standing(check)
+            standing = Standing.EXCUSED if exception else standing_of(check)
             entry = self.entries[key] = Entry(
                 rule, check.status, severity, standing, check.awaits_person, exception, ""
             )
             entry.inconclusive, entry.watched = check.inconclusive, check.watched
             entry.objects = [
-                Offender(named, Standing.EXCUSED if own else _standing(check), own)
+                Offender(named, Standing.EXCUSED if own else standing_of(check), own)
                 for named, own in zip(check.objects, by_object, strict=True)
             ]
             entry.departures = {
@@ -185,7 +185,7 @@ class Outcomes:
         return entry
 
 
-def _standing(check: Check) -> Standing:
+def standing_of(check: Check) -> Standing:
     if check.status is Status.ERROR:
         return Standing.ERROR
     if check.awaits_person:

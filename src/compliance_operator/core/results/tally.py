@@ -15,6 +15,7 @@ from compliance_operator.core.results.exceptions import AppliedException
 from compliance_operator.core.results.failure import Failure
 from compliance_operator.core.results.known import Known
 from compliance_operator.core.results.outcomes import Outcomes, Standing
+from compliance_operator.core.results.owners import Owners
 from compliance_operator.core.results.records import (
     NOT_LINUX,
     OUT_OF_REACH,
@@ -76,6 +77,7 @@ class Tally:
         self._some_node_evaluated = False
         self._timed_out = 0
         self._unanswered = 0
+        self._owners = Owners({}, run.origin.cluster_owner)
         self.errors: dict[str, Failure] = {}
 
     def add(self, name: str, record: NodeRecord, rules: Mapping[str, Rule]) -> None:
@@ -96,6 +98,8 @@ class Tally:
         self._findings.update(entry.severity for entry in outcome.not_passed if entry.standing is Standing.OPEN)
         self._scanned[record.node_name] = Scanned(record.node_type, outcome)
         self._ageing.add(record, outcome)
+        if record.node_type is NodeType.CLUSTER:
+            self._owners = Owners(record.owners, self._run.origin.cluster_owner)
 
     def attest(self, check_ids: Iterable[str]) -> None:
         """For rules that the content leaves out. They are in no count, but each must be attested."""
@@ -138,7 +142,7 @@ class Tally:
             "errored_nodes": sum(node.summary.error > 0 for node in nodes if node.node_type is not NodeType.CLUSTER),
             "findings": SeverityCounts(**{severity.value: count for severity, count in self._findings.items()}),
             **self._new_findings(run),
-            **self._ageing.outcome(run, self._ended, self._allowed_days),
+            **self._ageing.outcome(run, self._ended, self._allowed_days, self._owners),
             "excused": excused,
             "exceptions": [each.model_copy(update={"excused": self._uses[each.name]}) for each in applied],
         }
@@ -152,7 +156,7 @@ class Tally:
                 count += len(new)
                 unseen = set(seen.new_on(name, node))
                 appeared += [(name, each) for each in new if each in unseen]
-        return {"baseline": baseline, "new_findings": count, "regression": regression_of(appeared)}
+        return {"baseline": baseline, "new_findings": count, "regression": regression_of(appeared, self._owners)}
 
     def _outcomes_for(self, benchmark: str) -> Outcomes:
         if benchmark not in self._in_force:

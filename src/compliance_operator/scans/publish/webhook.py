@@ -109,6 +109,22 @@ def _of_run(run: RunRecord) -> tuple[str, Json]:
         sentences.append(f"Run {run.scan_id} of {name} ended as Error. See `kubectl describe cscan {name}`.")
     if run.regression:
         sentences.append(f"Regression: {regression_in_words(run)}")
-    fields = {"scan": name, "scanID": run.scan_id, "result": run.result, "newFindings": run.new_findings}
+    if owners := _owners_of(run):
+        sentences.append(f"For {some_names(owners, 10)}.")
+    fields = {
+        "scan": name,
+        "scanID": run.scan_id,
+        "result": run.result,
+        "newFindings": run.new_findings,
+        "owners": owners,
+    }
     findings = [each.stored() for each in run.regression.findings] if run.regression else []
     return " ".join(sentences), {"event": "Error" if failed else "Regression", **fields, "findings": findings}
+
+
+def _owners_of(run: RunRecord) -> list[str]:
+    """Who has to act, the one with the most findings first. An Error is the cluster's owner's."""
+    counts: dict[str, int] = {run.origin.cluster_owner: 0} if run.result is Verdict.ERROR else {}
+    for news in filter(None, (run.regression, run.fell_due)):
+        counts |= {owner: counts.get(owner, 0) + count for owner, count in news.owners.items()}
+    return sorted(counts.keys() - {""}, key=lambda owner: (-counts[owner], owner))

@@ -20,6 +20,7 @@ from compliance_operator.core.results.deadlines import Ages, AllowedDays
 from compliance_operator.core.results.drift.new_findings import Open, regression_of
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.outcomes import Entry, Outcome
+from compliance_operator.core.results.owners import Owners
 from compliance_operator.core.results.records import CLUSTER, NodeRecord, RunRecord, SeverityCounts
 
 _Rules = frozenset[str]
@@ -70,7 +71,7 @@ class Ageing:
             has_gaps=before.has_gaps and not is_whole,
         )
 
-    def outcome(self, run: RunRecord, ended: datetime, allowed: AllowedDays) -> dict[str, object]:
+    def outcome(self, run: RunRecord, ended: datetime, allowed: AllowedDays, owners: Owners) -> dict[str, object]:
         """Fields of the RunRecord."""
         clocks = self.clocks(run)
         review = _Review(clocks, RunAges(clocks, allowed, run.scan_start_time, ended))
@@ -85,7 +86,7 @@ class Ageing:
         return {
             "ages": Ages(allowed_days=allowed, clocks=replace(clocks, nodes=nodes, objects=objects).packed()),
             "overdue": SeverityCounts(**{severity.value: count for severity, count in overdue.items()}),
-            "fell_due": regression_of(fell_due),
+            "fell_due": regression_of(fell_due, owners),
         }
 
     def _findings_by_subject(self) -> Iterator[tuple[str, str, tuple[Open, ...]]]:

@@ -12,11 +12,13 @@ from compliance_operator.core.results.faults import DIGEST_LENGTH, fault_digests
 from compliance_operator.core.results.known import Known, KnownOfObjects, KnownOnNodes, NewFinding, Regression
 from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.core.results.outcomes import Entry, Offender, Outcome, Standing
+from compliance_operator.core.results.owners import Owners
 from compliance_operator.core.results.records import CLUSTER, RunRecord, stored_size
 from compliance_operator.core.text.printable import one_line
 from compliance_operator.core.text.words import counted, natural_order
 
 _MOST_NAMED = 20
+_MOST_OWNERS = 200
 # Its share of a result. This is about 50,000 faults of objects.
 MAX_KNOWN_BYTES = 600_000
 _MOST_ABSENT_NODES = 1000
@@ -141,7 +143,7 @@ def accepted(run: RunRecord, nodes: Mapping[str, Scanned]) -> Known:
     return Memory(run.baseline or Known(), run).accepting(nodes)
 
 
-def regression_of(appeared: Sequence[tuple[str, Open]]) -> Regression | None:
+def regression_of(appeared: Sequence[tuple[str, Open]], owners: Owners) -> Regression | None:
     """From each finding beside its node's name."""
 
     def order(item: tuple[str, Open]) -> tuple[object, ...]:
@@ -149,11 +151,16 @@ def regression_of(appeared: Sequence[tuple[str, Open]]) -> Regression | None:
         place = offender.named.key if offender else (natural_order(node),)
         return list(Severity).index(entry.severity), not offender, natural_order(entry.id), place
 
+    def owner_of(offender: Offender | None) -> str:
+        return owners.of(offender.named if offender else None)
+
     findings = [
-        NewFinding(id=entry.id, severity=entry.severity, **_place(node, offender))
+        NewFinding(id=entry.id, severity=entry.severity, owner=owner_of(offender), **_place(node, offender))
         for node, (entry, offender) in nsmallest(_MOST_NAMED, appeared, key=order)
     ]
-    return Regression(count=len(appeared), findings=findings) if appeared else None
+    by_owner = Counter(owner_of(offender) for _, (_, offender) in appeared)
+    most = {owner: count for owner, count in by_owner.most_common(_MOST_OWNERS) if owner}
+    return Regression(count=len(appeared), findings=findings, owners=most) if appeared else None
 
 
 def regression_in_words(run: RunRecord) -> str:
