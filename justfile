@@ -50,6 +50,10 @@ bench-completion *ARGS:
 bench-cluster *ARGS:
     @python -m bench.check_cluster "$@"
 
+# What a report in each namespace costs the manager, such as `./dev bench-namespaces --namespaces 1000`
+bench-namespaces *ARGS:
+    @python -m bench.namespaces "$@"
+
 # Write the CRDs, docs/fields.md, docs/rules.md and the manifests again, after a change to the models, rules or chart
 generate:
     python hack/generate_crds.py

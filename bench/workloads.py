@@ -1,4 +1,4 @@
-"""What `bench-cluster` fills a cluster with. No controller runs, so owners and pods are all made here."""
+"""What the benchmarks fill a cluster with. No controller runs, so owners and pods are all made here."""
 
 import asyncio
 
@@ -17,6 +17,21 @@ async def fill(api, start, stop):
     async def work():
         for number in numbers:
             await _add_namespace(api, number)
+
+    await asyncio.gather(*(work() for _ in range(8)))
+
+
+async def add_teams(api, numbers, deployments):
+    """For `bench-namespaces`: a namespace for each number, with an owner, an admin and workloads that have no pod."""
+    left = iter(numbers)
+
+    async def work():
+        for number in left:
+            namespace = f"team-{number}"
+            await _create(api, plain("v1", "Namespace", namespace, labels={"owner": f"owner-{number // 5}"}))
+            await _create(api, binding(f"lead-{number}", "admin", namespace))
+            for index in range(number * deployments, (number + 1) * deployments):
+                await _create(api, workload("Deployment", f"app-{index}", _spec(index), namespace))
 
     await asyncio.gather(*(work() for _ in range(8)))
 

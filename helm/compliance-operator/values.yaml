@@ -58,6 +58,12 @@ owners:
   # Answers for nodes, for cluster-scoped objects, and for namespaces without that label.
   cluster: cluster-admins
 
+# Each namespace gets its own findings, which whoever has the `admin` role there may read.
+namespaceReports:
+  enabled: true
+  # The groups that may read when each scan last ran. Empty means system:authenticated, and on GKE nobody.
+  heartbeatReaders: []
+
 exceptions:
   # How far ahead one may expire. 0 is no cap.
   maxDays: 0

@@ -6,6 +6,8 @@ resources:
 - compliance.openfuyao.cn_compliancechains.yaml
 - compliance.openfuyao.cn_complianceexceptionrequests.yaml
 - compliance.openfuyao.cn_complianceexceptions.yaml
+- compliance.openfuyao.cn_complianceheartbeats.yaml
+- compliance.openfuyao.cn_compliancenamespacereports.yaml
 - compliance.openfuyao.cn_compliancerulesets.yaml
 - compliance.openfuyao.cn_compliancescannoderesults.yaml
 - compliance.openfuyao.cn_compliancescanresults.yaml

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: compliance-operator-config-bbf4ebd1e2
+  name: compliance-operator-config-9129788668
   namespace: compliance-operator-system
   labels:
     app.kubernetes.io/name: compliance-operator
@@ -12,6 +12,7 @@ metadata:
 immutable: true
 data:
   config.yaml: |
+    namespaceReports: true
     owners:
       cluster: cluster-admins
       label: owner

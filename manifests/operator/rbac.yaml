@@ -206,6 +206,8 @@ rules:
   - compliancechains.compliance.openfuyao.cn
   - complianceexceptionrequests.compliance.openfuyao.cn
   - complianceexceptions.compliance.openfuyao.cn
+  - complianceheartbeats.compliance.openfuyao.cn
+  - compliancenamespacereports.compliance.openfuyao.cn
   - compliancerulesets.compliance.openfuyao.cn
   - compliancescannoderesults.compliance.openfuyao.cn
   - compliancescanresults.compliance.openfuyao.cn
@@ -349,6 +351,73 @@ aggregationRule:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: compliance-operator-namespace-reports
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancenamespacereports
+  verbs:
+  - list
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceheartbeats
+  verbs:
+  - get
+  - list
+  - create
+  - update
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-team
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancenamespacereports
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: compliance-operator-heartbeat
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - complianceheartbeats
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: compliance-operator-requester
   labels:
     app.kubernetes.io/name: compliance-operator
@@ -470,6 +539,40 @@ subjects:
 - kind: ServiceAccount
   name: compliance-scan-cluster
   namespace: compliance-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: compliance-operator-namespace-reports
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: compliance-operator-namespace-reports
+subjects:
+- kind: ServiceAccount
+  name: compliance-operator
+  namespace: compliance-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: compliance-operator-heartbeat
+  labels:
+    app.kubernetes.io/name: compliance-operator
+    app.kubernetes.io/instance: compliance-operator
+    app.kubernetes.io/version: 0.2.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: compliance-operator-heartbeat
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:authenticated
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

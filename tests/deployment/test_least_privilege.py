@@ -44,6 +44,8 @@ def test_the_manager_has_these_rights_and_no_more(default):
         "compliancescanresults/status": "update",
         "compliancescannoderesults": "get list create patch delete deletecollection",
         "compliancerulesets": "get create patch delete",
+        "compliancenamespacereports": "list create update patch delete",
+        "complianceheartbeats": "get list create update delete",
         "compliancechains": "get list create update",
         "complianceexceptions": "get list watch create update",
         "complianceexceptionrequests": "get list watch",
@@ -124,6 +126,23 @@ def test_the_auditor_reads_our_kinds_and_the_public_key(default):
         [f"{NAME}-signing-public-key"],
         ["get"],
     )
+
+
+def test_teams_only_read_and_on_gke_nothing_is_bound_to_everyone(default):
+    def heartbeat_readers(objects):
+        bindings = (each for each in of_kind(objects, "ClusterRoleBinding") if "heartbeat" in each["roleRef"]["name"])
+        return [subject["name"] for each in bindings for subject in each["subjects"]]
+
+    for name in ("team", "heartbeat"):
+        assert [rule["verbs"] for rule in one(default, "ClusterRole", f"{NAME}-{name}")["rules"]] == [
+            ["get", "list", "watch"]
+        ]
+    on_gke = "--api-versions=networking.gke.io/v1"
+    assert heartbeat_readers(default) == ["system:authenticated"]
+    assert heartbeat_readers(render({}, on_gke)) == []
+    assert heartbeat_readers(render({"namespaceReports": {"heartbeatReaders": ["devs"]}}, on_gke)) == ["devs"]
+    off = render({"namespaceReports": {"enabled": False}})
+    assert "compliancenamespacereports'" not in str([role.get("rules") for role in of_kind(off, "ClusterRole")])
 
 
 def test_a_token_is_mounted_only_by_a_pod_that_asks_and_has_rights_to_use(everything):

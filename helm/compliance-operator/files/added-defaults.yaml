@@ -6,6 +6,7 @@ scanJob:
   minScheduleInterval: ""
   seLinuxOptions: {type: spc_t}
 owners: {label: owner, cluster: cluster-admins}
+namespaceReports: {enabled: true, heartbeatReaders: []}
 exceptions: {maxDays: 0}
 archive: {url: "", credentialsSecret: "", endpoint: "", region: "", volume: {}, backlog: 50}
 webhook: {urlSecret: ""}

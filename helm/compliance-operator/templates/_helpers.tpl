@@ -100,7 +100,7 @@ readinessProbe:
 {{- end }}
 {{- /* Helm drops a key that is set to null, and the operator would then use its default. */}}
 {{- $_ := set $job "seLinuxOptions" ($job.seLinuxOptions | default dict) }}
-{{- $config := dict "scanJob" $job "owners" .Values.owners }}
+{{- $config := dict "scanJob" $job "owners" .Values.owners "namespaceReports" .Values.namespaceReports.enabled }}
 {{- with .Values.clusterName }}{{ $_ := set $config "clusterName" . }}{{ end }}
 {{- with .Values.exceptions.maxDays }}{{ $_ := set $config "maxExceptionDays" (int .) }}{{ end }}
 {{- with .Values.archive.url }}

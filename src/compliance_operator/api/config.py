@@ -78,6 +78,7 @@ class OperatorConfig(_Settings):
     scan_job: JobSettings = JobSettings()
     cluster_name: str = Field("", max_length=63, pattern=r"^([A-Za-z0-9][-_.A-Za-z0-9]*)?$")
     owners: OwnerSettings = OwnerSettings()
+    namespace_reports: bool = True
     archive: ArchiveSettings = ArchiveSettings()
     max_exception_days: int = Field(0, ge=0, le=36500)  # 0 is no cap
     remediation_days: AllowedDays = USUAL_DAYS

@@ -7,6 +7,7 @@ from compliance_operator.api.benchmark import ComplianceBenchmark
 from compliance_operator.api.chain import ComplianceChain
 from compliance_operator.api.exception import ComplianceException
 from compliance_operator.api.names import GROUP, VERSION
+from compliance_operator.api.namespace_report import ComplianceHeartbeat, ComplianceNamespaceReport
 from compliance_operator.api.request import ComplianceExceptionRequest
 from compliance_operator.api.results import ComplianceRuleSet, ComplianceScanNodeResult, ComplianceScanResult
 from compliance_operator.api.scan import ComplianceScan
@@ -123,6 +124,37 @@ CUSTOM_RESOURCES = [
             Column("Message", "string", '.status.conditions[?(@.type=="Ready")].message'),
             AGE,
             Column("Title", "string", ".spec.title", wide=True),
+        ],
+    ),
+    _ours(
+        ComplianceNamespaceReport,
+        short_names=["cnr"],
+        categories=["findings"],
+        namespaced=True,
+        atomic_spec=True,
+        written_by_users=False,
+        columns=[
+            Column("Result", "string", ".spec.result"),
+            *(Column(name, "integer", f".spec.counts.{name.lower()}") for name in ("High", "Medium", "Low", "Overdue")),
+            Column("Problem", "string", ".spec.problem.reason"),
+            Column("Changed", "date", ".spec.changed"),
+            Column("Fix first", "string", ".spec.fixFirst"),
+            Column("Excused", "integer", ".spec.counts.excused", wide=True),
+            Column("Manual", "integer", ".spec.counts.manual", wide=True),
+            Column("Owner", "string", ".spec.owner", wide=True),
+            Column("Benchmark", "string", ".spec.benchmark", wide=True),
+        ],
+    ),
+    _ours(
+        ComplianceHeartbeat,
+        short_names=["cbeat"],
+        categories=["findings"],
+        written_by_users=False,
+        columns=[
+            Column("State", "string", ".spec.state"),
+            Column("Last run", "date", ".spec.scanEndTime"),
+            Column("Stale at", "string", ".spec.staleAt"),
+            Column("ScanID", "string", ".spec.scanID", wide=True),
         ],
     ),
     CustomResource(

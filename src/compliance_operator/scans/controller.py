@@ -18,7 +18,7 @@ from compliance_operator.runtime.supervision import Reconcile, Work, work_on, wo
 from compliance_operator.runtime.workqueue import WorkQueue
 from compliance_operator.scans.caches import Caches
 from compliance_operator.scans.context import Context
-from compliance_operator.scans.publish import exception_status, policy_reports
+from compliance_operator.scans.publish import exception_status, namespace_reports, policy_reports
 from compliance_operator.scans.publish.archiver import Archiver
 from compliance_operator.scans.publish.benchmark_status import BenchmarkStatuses
 from compliance_operator.scans.publish.metrics import RunCounters, StateGauges
@@ -85,6 +85,10 @@ class ScanController:
         archiver = Archiver(context, registry) if options.config.archive.url else None
         if archiver:
             self._followers["archive"] = WorkQueue(), archiver.reconcile
+        self._team_queue = WorkQueue()
+        if options.config.namespace_reports:
+            publish = partial(namespace_reports.publish, context, self._team_queue)
+            self._followers["namespace report"] = self._team_queue, publish
         if options.publish_policy_reports:
             self._followers["policy report"] = WorkQueue(), partial(policy_reports.publish, context)
         if options.webhook_url_file:
@@ -106,6 +110,7 @@ class ScanController:
     async def _work_on_leftovers(self) -> None:
         # Scans may have been deleted while no operator was leading.
         self._leftovers.wake()
+        self._team_queue.add(namespace_reports.EVERY_HEARTBEAT)
         await work_on_each(self._leftovers.queue, self._leftovers.reconcile, self.informers)
 
     async def _reconcile_scan(self, name: str) -> float | None:
@@ -113,6 +118,7 @@ class ScanController:
         if not self._context.caches.scans.get(name):
             # Only now is it certain that nothing more is being written for it.
             self._leftovers.wake()
+            self._team_queue.add(namespace_reports.EVERY_HEARTBEAT)
         return again_in
 
     async def _work_on_scans(self) -> None:

@@ -25,8 +25,8 @@ from compliance_operator.core.results.seal import sha256
 from compliance_operator.core.text.printable import printable
 from compliance_operator.core.text.words import timestamp
 from compliance_operator.runtime.client import Client
-from compliance_operator.store.history import StoredScan
 from compliance_operator.store.kinds import EXCEPTIONS, REQUESTS
+from compliance_operator.store.teams.reading import scan_as_allowed
 
 _MOST_DAYS = 3650
 
@@ -49,7 +49,7 @@ def report_to_draft_from(arguments: argparse.Namespace, namespace: str = "") -> 
         raise CommandError(f"{target} exists, and may hold someone's answers: choose another name, or delete it")
 
     async def read(client: Client) -> Report:
-        scan = await StoredScan.read(client, arguments.name)
+        scan = await scan_as_allowed(client, arguments.name, namespace)
         return await scan.report(scan.ended_run(arguments.scan_id), only_node=arguments.node, namespace=namespace)
 
     report = with_cluster(arguments, read)

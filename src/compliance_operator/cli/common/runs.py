@@ -20,7 +20,8 @@ from compliance_operator.core.results.drift.changes import Drift
 from compliance_operator.core.results.drift.comparison import compare
 from compliance_operator.core.text.words import some_names
 from compliance_operator.runtime.client import Client
-from compliance_operator.store.history import Runs, StoredScan, trend_point
+from compliance_operator.store.history import Runs, trend_point
+from compliance_operator.store.teams.reading import scan_as_allowed
 from compliance_operator.store.verified import SignedScan, VerifiedRuns, entries_to_show
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ def with_runs(
 
     async def in_cluster(client: Client) -> T:
         if not keys:
-            return await command(await StoredScan.read(client, arguments.name))
+            return await command(await scan_as_allowed(client, arguments.name, getattr(arguments, "namespace", "")))
         return await command((await SignedScan.read(client, arguments.name)).requiring(keys, arguments.context or ""))
 
     async def in_archive() -> T:

@@ -18,6 +18,7 @@ from compliance_operator.engine.collect.examination import examiner_for
 from compliance_operator.engine.collect.policies import PolicyReader
 from compliance_operator.engine.facts.gaps import Unknown
 from compliance_operator.engine.facts.inventory import Inventory
+from compliance_operator.engine.facts.sight import Sight
 from compliance_operator.engine.facts.workloads import MAX_OWNER_CHAIN, group_of
 from compliance_operator.engine.judge.cluster import judge_cluster
 from compliance_operator.engine.rules.benchmarks import Benchmark
@@ -38,12 +39,15 @@ _NEVER_EMPTY = ("Namespace", "Service", "ClusterRole", "ClusterRoleBinding")
 
 
 async def check_cluster(
-    client: Client, catalog: Catalog, asked: str, *, owner_label: str = DEFAULT_OWNER_LABEL
+    client: Client, catalog: Catalog, asked: str, *, owner_label: str = DEFAULT_OWNER_LABEL, namespace: str = ""
 ) -> Evaluation:
-    """With none asked for, by the benchmark that fits. Raises ApiError and ScanProblem."""
+    """With none asked for, by the benchmark that fits. Raises ApiError and ScanProblem.
+
+    A kind that may not be listed in the whole cluster is listed in `namespace`, if there is one.
+    """
     version = await client.server_version()
     benchmark = catalog.benchmark(catalog.choose(asked, version, "" if asked else await _platform(client)).benchmark)
-    inventory = await read_cluster(client, version, benchmark)
+    inventory = await read_cluster(client, version, benchmark, namespace)
     namespaces = () if "Namespace" in inventory.gaps else inventory.of("Namespace")
     owners = {each.named.name: owner for each in namespaces if (owner := each.labels.get(owner_label))}
     return replace(judge_cluster(inventory, benchmark), owners=owners)
@@ -57,13 +61,14 @@ async def _platform(client: Client) -> str:
     return ""
 
 
-async def read_cluster(client: Client, server_version: str, benchmark: Benchmark) -> Inventory:
+async def read_cluster(client: Client, server_version: str, benchmark: Benchmark, namespace: str = "") -> Inventory:
     with closing(examiner_for(benchmark, server_version, live=True)) as examiner:
-        inventory = Inventory(live=True, server_version=server_version, examiner=examiner)
+        inventory = Inventory(live=True, server_version=server_version, examiner=examiner, sight=Sight(namespace))
         lister = _Lister(client, inventory)
         policies = PolicyReader(client, examiner, inventory, lister.insist)
         await policies.prepare()
         lister.only_named -= policies.whole_kinds
+        lister.needed |= policies.whole_kinds
         # Reports list the namespaces that were looked at.
         kinds, every = {*benchmark.kinds, *policies.whole_kinds, "Namespace"}, {**KINDS, **ADD_ON_KINDS}
         for kind in every.keys() - kinds:
@@ -83,6 +88,7 @@ class _Lister:
     def __init__(self, client: Client, inventory: Inventory) -> None:
         self._client, self._inventory = client, inventory
         self.only_named = set(_ONLY_NAMED)
+        self.needed = {"Namespace", "Pod"}  # if one of these is refused in the namespace too, that is an error
         self._turns = asyncio.Semaphore(_LISTS_AT_ONCE)
 
     async def read_kind(self, kind: str) -> None:
@@ -94,7 +100,7 @@ class _Lister:
             for version in versions:
                 resource = Resource(version, plural, kind.partition(".")[0])
                 if kind in KINDS or await self._client.serves(resource):
-                    await self._add_pages(kind, resource)
+                    await self._add_allowed(kind, resource)
                     break
 
         try:
@@ -116,7 +122,7 @@ class _Lister:
 
     async def _read_owners(self, api_version: str, kind: str) -> None:
         if plural := (await self._client.plurals(api_version)).get(kind):
-            await self._add_pages(OTHER_KINDS, Resource(api_version, plural, kind))
+            await self._add_allowed(OTHER_KINDS, Resource(api_version, plural, kind))
 
     async def insist(self, read: Callable[[], Awaitable[None]], name: str) -> None:
         """Raises Unknown."""
@@ -133,6 +139,38 @@ class _Lister:
             raise Unknown(f"The right to list {name} in the whole cluster is missing.")
         raise Unknown(f"Could not list {name}: {excerpt_line(cause.message, 150).rstrip('.')}.")
 
+    async def _add_allowed(self, kind: str, resource: Resource) -> None:
+        sight = self._inventory.sight
+        try:
+            await self._add_pages(kind, resource)
+        except ApiError as error:
+            if error.status != 403 or not sight.namespace:
+                raise
+            name = ".".join(filter(None, (resource.plural, group_of(resource.api_version) * (kind not in KINDS))))
+            if await self._add_own(kind, resource):
+                # One of another namespace can give a role to this one's accounts.
+                sight.unseen |= {kind: f"other namespaces' {name}"} if kind == "RoleBinding" else {}
+            elif kind in self.needed:
+                raise Unknown(f"The right to read {name} in the namespace {sight.namespace} is missing.") from None
+            elif kind != OTHER_KINDS:
+                sight.unseen[kind] = name
+
+    async def _add_own(self, kind: str, resource: Resource) -> bool:
+        """Says whether they could be read. A cluster-scoped kind is not found in any namespace."""
+        namespace = self._inventory.sight.namespace
+        if kind != OTHER_KINDS:
+            self._inventory.forget(kind)
+        try:
+            if kind != "Namespace":
+                await self._add_pages(kind, resource.within(namespace))
+            elif item := await self._client.get(resource, namespace):
+                self._inventory.add(kind, item)
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            return False
+        return True
+
     async def _add_pages(self, kind: str, resource: Resource) -> None:
         """Raises Unknown for an answer that no API server gives, such as a gateway's."""
         count, identity = 0, {"apiVersion": resource.api_version, "kind": resource.kind}
@@ -147,7 +185,7 @@ class _Lister:
                     if len(items) % _ITEMS_IN_A_TURN == 0:
                         await asyncio.sleep(0)
                     self._inventory.add(kind, items.popleft() | identity)
-        if not count and kind in _NEVER_EMPTY:
+        if not count and kind in _NEVER_EMPTY and not resource.namespace:
             raise Unknown(f"The list of {resource.plural} is empty, though every cluster has some.")
         if kind in RUNNER_KINDS:
             self._inventory.listed_owners.add((group_of(resource.api_version), resource.kind))

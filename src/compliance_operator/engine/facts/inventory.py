@@ -22,6 +22,7 @@ from compliance_operator.engine.facts.network_policies import coverage_of
 from compliance_operator.engine.facts.pod_traits import Json, containers_of, require_shape, typed
 from compliance_operator.engine.facts.rights import PolicyRule
 from compliance_operator.engine.facts.roles import Aggregation, Binding, Role
+from compliance_operator.engine.facts.sight import Sight
 from compliance_operator.engine.facts.stock_rights import (
     doubt_about,
     shipped_bindings,
@@ -65,6 +66,7 @@ class Inventory:
     listed_owners: set[tuple[str, str]] = field(
         default_factory=lambda: {(group_of(version), kind) for kind, (version, _) in WORKLOAD_KINDS.items()}
     )
+    sight: Sight = field(default_factory=Sight)
     examiner: Examines | None = None
     policies: PolicyFacts = field(default_factory=PolicyFacts)
     _items: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
@@ -154,7 +156,7 @@ class Inventory:
     @cached_property
     def holdings(self) -> Holdings:
         roles, bindings = self.of(*ROLE_KINDS), self.of(*BINDING_KINDS)
-        if self.live:
+        if self.live and "ClusterRole" not in self.sight.unseen:
             return Holdings(roles, bindings, self.aggregation, system_subjects())
         roles += shipped_roles()
         aggregation = Aggregation([role for role in roles if role.named.kind == "ClusterRole"])
@@ -211,6 +213,7 @@ class ClusterView(View):
     def __init__(self, inventory: Inventory) -> None:
         super().__init__()
         self.live, self.server_version = inventory.live, inventory.server_version
+        self.sight = inventory.sight
         self.doubt = ""  # why what was taken for Kubernetes' own may not be this version's
         self._inventory = inventory
 

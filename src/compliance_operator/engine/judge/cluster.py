@@ -9,11 +9,13 @@ from compliance_operator.core.results.checks import Status
 from compliance_operator.core.results.evaluation import Evaluation, Role
 from compliance_operator.core.results.faults import faults_in, faults_of
 from compliance_operator.core.results.objects import NamedObject
+from compliance_operator.core.results.owners import homes_of
 from compliance_operator.core.scanners.limits import MAX_LISTING, bounded
 from compliance_operator.core.text.words import some_names
 from compliance_operator.engine.facts.gaps import Absent
 from compliance_operator.engine.facts.inventory import ClusterView, Inventory
 from compliance_operator.engine.facts.pod_traits import Summarised
+from compliance_operator.engine.facts.sight import Sight
 from compliance_operator.engine.judge.checks import evaluate, judged
 from compliance_operator.engine.judge.policies import by_policy
 from compliance_operator.engine.rules.benchmarks import Benchmark
@@ -27,13 +29,26 @@ def judge_cluster(inventory: Inventory, benchmark: Benchmark) -> Evaluation:
     evaluation = evaluate(benchmark, Role.CLUSTER, lambda rule: judge_rule(rule, ClusterView(inventory)))
     names = set() if "Namespace" in inventory.gaps else {each.named.name for each in inventory.of("Namespace")}
     names.update(named.home for check in evaluation.checks for named in check.objects)
-    return replace(evaluation, namespaces=sorted(names - {""}))
+    lacking = inventory.sight.lacking(inventory.sight.unseen)
+    remarks = [f"Left out, since you may not list them: {lacking}. No check that depends on them passes."]
+    return replace(evaluation, namespaces=sorted(names - {""}), remarks=remarks if lacking else ())
 
 
 def judge_rule(rule: Definition, cluster: ClusterView) -> Conclusion:
     if not isinstance(rule.criterion, ClusterCriterion):
         return Conclusion(Status.NOT_CHECKED, out_of_scope=not cluster.live)
-    return judged(cluster, partial(_conclude, rule.name, rule.criterion, rule.manual))
+    conclusion = judged(cluster, partial(_conclude, rule.name, rule.criterion, rule.manual))
+    return conclusion if rule.manual else _as_far_as_seen(conclusion, rule.criterion, cluster.sight)
+
+
+def _as_far_as_seen(conclusion: Conclusion, criterion: ClusterCriterion, sight: Sight) -> Conclusion:
+    """What was seen to fail does. What an unseen object could fail does not pass."""
+    kinds = set(criterion.kinds) - set(() if conclusion.untold else criterion.harmless_unseen)
+    if not (lacking := sight.lacking(kinds)) or conclusion.status in (Status.ERROR, Status.NOT_APPLICABLE):
+        return conclusion
+    own = [named for named in conclusion.objects if sight.namespace in homes_of(named)]
+    reason = f"It also depends on what you may not list: {lacking}."
+    return Conclusion(Status.FAIL if own else Status.NOT_CHECKED, reason=reason, objects=own)
 
 
 def _conclude(rule: str, criterion: ClusterCriterion, manual: bool, cluster: ClusterView) -> Conclusion:

@@ -51,6 +51,7 @@ class Holders(ClusterCriterion):
 class Wildcards(ClusterCriterion):
     kinds = tuple(ROLE_KINDS)
     subjects_in_files = tuple(ROLE_KINDS)
+    harmless_unseen = ("ClusterRole",)
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
         roles = cluster.of(*ROLE_KINDS)
@@ -139,6 +140,7 @@ class NeedlessTokens(ClusterCriterion):
 
     kinds = (*RUNNER_KINDS, *BINDING_KINDS, "ServiceAccount")
     subjects_in_files = tuple(RUNNER_KINDS)
+    harmless_unseen = tuple(BINDING_KINDS)
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
         bound = _bound_accounts(cluster)
@@ -161,10 +163,12 @@ class NeedlessTokens(ClusterCriterion):
                     continue
                 # Another overlay of this workload is applied in its place, so its bindings give this one nothing.
                 others = rivals.get(workload.key, set()) - {source_group(workload)}
-                if name == "default":
+                if mounted is None and cluster.sight.lacking(["ServiceAccount"]):
+                    yield workload, None
+                elif name == "default":
                     yield workload, "mounts the token of the default service account"
                 elif all(source_group(each.named) in others for each in bound.get(account, ())):
-                    can_tell = cluster.live or bool(defined)
+                    can_tell = (cluster.live or bool(defined)) and not cluster.sight.lacking(BINDING_KINDS)
                     yield workload, f"mounts the token of {name}, which has no role" if can_tell else None
 
 

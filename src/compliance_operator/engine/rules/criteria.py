@@ -53,6 +53,7 @@ class ClusterCriterion(Entry):
     kinds: ClassVar[Collection[str]]  # those that it reads, and that are therefore listed
     subjects_in_files: ClassVar[Collection[str]] = ()  # what it judges in manifests; none if it needs the cluster
     can_fail_in_files: ClassVar[bool] = False  # though only the cluster can show that it passes
+    harmless_unseen: ClassVar[Collection[str]] = ()  # among `kinds`: no object of these makes a namespace fail
 
     if_none: str = ""  # for a manual rule: what to say when there is nothing to look at
     watched: bool = False  # for a manual rule: an attestation holds only for the objects that it was of

@@ -13,6 +13,7 @@ from compliance_operator.engine.rules.criteria import ClusterCriterion, Offence
 
 class WithoutNetworkPolicy(ClusterCriterion):
     kinds = ("Namespace", "NetworkPolicy", *ADD_ON_POLICY_KINDS)
+    harmless_unseen = kinds
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
         covered = {policy.named.namespace for policy in cluster.of("NetworkPolicy")}
@@ -23,7 +24,7 @@ class WithoutNetworkPolicy(ClusterCriterion):
         wide = [policy.value for policy in others if not policy.named.namespace]
         for each in bare:
             if each.named.name not in covered and not any(covers(each.named.name, each.labels) for covers in wide):
-                yield each.named, "has no NetworkPolicy"
+                yield each.named, None if cluster.sight.lacking(self.kinds) else "has no NetworkPolicy"
 
 
 class NamespaceSizes(ClusterCriterion):

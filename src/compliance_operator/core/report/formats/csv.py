@@ -13,7 +13,7 @@ from compliance_operator.core.report.by_subject import by_control
 from compliance_operator.core.report.departures import departed_ids
 from compliance_operator.core.report.model import NodeReport, Report
 from compliance_operator.core.results.ages.reading import Age
-from compliance_operator.core.results.outcomes import Offender
+from compliance_operator.core.results.outcomes import Offender, Standing
 from compliance_operator.core.text.printable import printable
 from compliance_operator.core.text.words import timestamp
 
@@ -24,7 +24,7 @@ _COLUMNS = (
     *("actualValue", "expectedValue", "reason", "remediation", "exception", "exceptionExpires"),
     *("benchmark", "scanID", "result"),
     *("kind", "namespace", "name", "controls", "ccis", "clusterName", "caveats"),
-    *("requestedBy", "approvedBy", *AGE_COLUMNS, "overdue"),
+    *("requestedBy", "approvedBy", *AGE_COLUMNS, "overdue", "owner"),
 )
 
 
@@ -50,7 +50,8 @@ def render(report: Report) -> Iterator[str]:
             cells = (node.name, node.type, *check, *values, *exception, *run, *subject, *catalogues, *remarks)
             age = report.age(entry, node.name, Offender(named, entry.standing, entry.exception) if named else None)
             dates = *age_cells(age), str(age.is_overdue).lower() if age and age.is_tracked else ""
-            yield (*cells, *people, *dates, *asked_for)
+            owner = "" if entry.standing is Standing.PASSED else report.owner_of(named)
+            yield (*cells, *people, *dates, owner, *asked_for)
 
     yield csv_lines([(*_COLUMNS, "requirements") if report.framework else _COLUMNS])
     for node in report.nodes:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compliance_operator.core.knowledge.frameworks import MODEL_LABELLED, framework
+from compliance_operator.core.report.by_owner import by_owner
 from compliance_operator.core.report.by_subject import NEVER_MET, by_control
 from compliance_operator.core.report.counts import Counts, findings_in
 from compliance_operator.core.report.departures import LABELS, departures_of
@@ -11,6 +12,7 @@ from compliance_operator.core.report.gate import new_in_words
 from compliance_operator.core.report.model import Report, applicable_pass_rate
 from compliance_operator.core.report.overview import worst_first
 from compliance_operator.core.report.sentences import departure_in_words
+from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.objects import ManifestObject
 from compliance_operator.core.results.outcomes import Entry, Standing
 from compliance_operator.core.text.printable import one_line
@@ -18,6 +20,7 @@ from compliance_operator.core.text.streams import columns
 from compliance_operator.core.text.words import counted, some_names
 
 _MOST_NODES = 20
+_MOST_OWNERS = 20
 _MOST_OBJECTS = 5
 _HEADINGS = {
     Standing.ERROR: "Errors",
@@ -30,6 +33,7 @@ _HEADINGS = {
 def render(report: Report) -> Iterator[str]:
     yield from columns(_heading(report))
     yield from _fix_first(report)
+    yield from _owners(report)
     if report.nodes and not report.only_node:
         yield "\n"
         yield from _nodes(report)
@@ -74,6 +78,20 @@ def _fix_first(report: Report) -> Iterator[str]:
         yield from columns(rows)
 
 
+def _owners(report: Report) -> Iterator[str]:
+    """Where there is more than one."""
+    owners = [each for each in by_owner(report) if each.open.total() or each.excused]
+    if owners[1:]:
+        rows: list[tuple[object, ...]] = [("OWNER", *(each.upper() for each in Severity), "EXCUSED", "WHERE")]
+        for each in owners[:_MOST_OWNERS]:
+            places = [*([counted(len(each.nodes), "node")] if each.nodes else []), *sorted(each.namespaces)]
+            rows.append((each.name, *(each.open[level] for level in Severity), each.excused, some_names(places)))
+        yield "\nBy owner:\n"
+        yield from columns(rows)
+    if len(owners) > _MOST_OWNERS:
+        yield f"and {len(owners) - _MOST_OWNERS:,} more, which --format json lists\n"
+
+
 def _approvals(report: Report) -> Iterator[str]:
     used = ((each.name, each.approval) for each in report.exceptions if each.excused)
     if rows := [(name, approval.requested_by, approval.approved_by) for name, approval in used if approval]:
@@ -100,6 +118,7 @@ def _heading(report: Report) -> list[tuple[str, str]]:
     gaps = {"with errors": coverage.errored, "skipped": coverage.skipped, "without a stored result": coverage.missing}
     scanned = f"{coverage.scanned:,} of {counted(coverage.matching, 'node')}"
     scanned += "".join(f", {count:,} {what}" for what, count in gaps.items() if count)
+    owner = report.owner or (report.namespace and report.owners.of_namespace(report.namespace))
     skipped = [f"{node.node_name} ({node.reason})" for node in run.skipped_nodes if not report.only_node]
     return [
         *(("Problem:", problem) for problem in report.problems[: report.seal_is_broken]),
@@ -110,9 +129,14 @@ def _heading(report: Report) -> list[tuple[str, str]]:
         ("Verdict:", f"{report.verdict}{' (preview)' * report.is_preview}"),
         *(("Problem:", problem) for problem in report.problems[report.seal_is_broken :]),
         *(("Note:", caveat) for caveat in report.caveats),
-        ("Namespace:" if report.namespace else "Node:", report.namespace or report.only_node)
-        if report.only_node
-        else ("Coverage:", "no nodes, only objects" if report.has_only_objects else scanned),
+        *([("Owner:", owner)] if owner else []),
+        *([("Namespace:", report.namespace)] if report.namespace else []),
+        *([("Node:", report.only_node)] if report.only_node and not report.namespace and not report.owner else []),
+        *(
+            []
+            if report.only_node
+            else [("Coverage:", "no nodes, only objects" if report.has_only_objects else scanned)]
+        ),
         *([("Skipped:", some_names(skipped))] if skipped else []),
         (
             "Checks:",
@@ -162,7 +186,7 @@ def _objects(report: Report, entry: Entry) -> Iterator[str]:
     )
     worth_a_line = (p for p in pairs if p[0] or not p[1].exception or p[1].named.key in entry.departures)
     shown = sorted(worth_a_line, key=lambda pair: (bool(pair[1].exception), not pair[0]))
-    most = len(shown) if report.namespace or report.command == "check manifests" else _MOST_OBJECTS
+    most = len(shown) if report.namespace or report.owner or report.command == "check manifests" else _MOST_OBJECTS
     for is_new, (named, _, exception) in shown[:most]:
         mark = f"[{'new, ' * is_new}under {exception.name}] " if exception else "[new] " * is_new
         place = f" ({named.file}:{named.line})" if isinstance(named, ManifestObject) else ""

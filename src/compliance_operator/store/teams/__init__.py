@@ -1,0 +1,1 @@
+"""What a team may read of a run: making its copy, and reading that back."""

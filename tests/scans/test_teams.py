@@ -1,0 +1,181 @@
+"""What a person with only the `admin` role in a namespace gets, under the chart's RBAC."""
+
+import json
+import secrets
+from datetime import UTC, datetime
+
+import pytest
+import yaml
+
+from compliance_operator.core.results.records import CLUSTER
+from compliance_operator.core.text.words import timestamp
+from compliance_operator.store.kinds import HEARTBEATS, NAMESPACE_REPORTS, SCANS
+from tests.cli.outcomes import document
+from tests.cluster.agents import run_real_agents
+from tests.cluster.configured import flags_for
+from tests.cluster.waiting import eventually
+from tests.fixtures.builtin_output import cluster_evaluation
+from tests.fixtures.catalog import log_of
+from tests.fixtures.objects import PRIVILEGED, as_list, binding, plain, pod_spec, workload
+from tests.fixtures.teams import objects_of
+from tests.scans.test_objects import waive
+
+IMAGE = {"images": {"builtin": "operator.test/image:1"}}
+LABEL = "example.test/team"
+
+
+class Teams:
+    """alice administers `shop`, and has no other right."""
+
+    def __init__(self, cluster):
+        self.cluster = cluster
+        self.shop, self.bank = (f"{name}-{secrets.token_hex(3)}" for name in ("shop", "bank"))
+        config = yaml.safe_load(cluster.control_plane.kubeconfig.read_text())
+        config["users"][0]["user"]["as"] = "alice"
+        (path := cluster.folder / "alice").write_text(yaml.safe_dump(config))
+        self._as_alice = f"--kubeconfig={path}"
+
+    def apply(self, *objects):
+        self.cluster.control_plane.kubectl("apply", "-f-", stdin=as_list(objects))
+
+    async def cli(self, *words):
+        return await self.cluster.cli(*words, self._as_alice)
+
+    async def kubectl(self, *words):
+        return await self.cluster.kubectl(*words, "--as=alice")
+
+    async def report(self, code=0):
+        return document(await self.cli("report", "cis", "-n", self.shop, "--format=json", "--fail-on=high"), code)
+
+    async def published(self, scan):
+        """Every namespace's report, once that run's are all written."""
+
+        async def is_out():
+            heartbeat = await self.cluster.api.get(HEARTBEATS, "cis")
+            return heartbeat and heartbeat["spec"]["scanID"] == scan["status"]["lastScanID"]
+
+        await eventually(is_out)
+        return {each["metadata"]["namespace"]: each for each in await self.cluster.list(NAMESPACE_REPORTS)}
+
+
+@pytest.fixture
+async def teams(cluster):
+    teams = Teams(cluster)
+    owners = {teams.shop: "retail", teams.bank: "finance"}
+    namespaces = [plain("v1", "Namespace", name, labels={LABEL: owner}) for name, owner in owners.items()]
+    teams.apply(*namespaces, binding("alice", "admin", teams.shop))
+
+    async def is_aggregated():
+        return (await teams.kubectl("auth", "can-i", "list", "cnr", "-n", teams.shop)).returncode == 0
+
+    await eventually(is_aggregated)
+    yield teams
+    await cluster.kubectl("delete", "--wait=false", "namespace", *owners)
+    await cluster.kubectl("delete", "--ignore-not-found", "clusterrolebinding", f"{teams.shop}-ci")
+
+
+def open_objects(report):
+    findings = (each for each in report["findings"] if each["standing"] == "open")
+    return {(each["id"], named["kind"], named["name"]) for each in findings for named in each["objects"]}
+
+
+async def test_a_team_reads_its_own_findings_and_can_neither_read_nor_change_more(cluster, teams):
+    shop, bank = teams.shop, teams.bank
+    teams.apply(*objects_of(shop, bank))
+    await cluster.add_node("worker-1")
+    values = {"owners": {"label": LABEL, "cluster": "platform"}, "scanJob": IMAGE}
+    await cluster.start_operator(*await flags_for(cluster, values))
+    run_real_agents(cluster)
+    cluster.kubelets.behaviour["worker-1"].log = None
+    scan = await cluster.run_scan(scanner="builtin", benchmark="cis-1.12")
+    await teams.published(scan)
+
+    own = await teams.report(1)
+    admins = document(await cluster.cli("report", "cis", "--owner=retail", "--format=json"))
+    assert (own["result"], own["scanID"], own["problems"]) == ("NonCompliant", scan["status"]["lastScanID"], [])
+    assert open_objects(own) == open_objects(admins)
+    assert open_objects(own) >= {("5.2.2", "Deployment", "cart"), ("5.1.1", "ClusterRoleBinding", f"{shop}-ci")}
+    assert [each["name"] for each in own["owners"]] == ["retail"]
+    table, whole = (
+        await teams.kubectl("get", "findings", "-n", shop),
+        await teams.kubectl("get", "findings", "-n", shop, "-ojson"),
+    )
+    assert [
+        word for word in ("NonCompliant", f"ClusterRoleBinding {shop}-ci", "Current") if word not in table.stdout
+    ] == []
+    assert [word for word in ("vault", bank, "finance") if word in whole.stdout + json.dumps(own)] == []
+
+    for words in (
+        ("get", "cnr", "-n", bank),
+        ("get", "cnr", "-A"),
+        ("get", "csnsr"),
+        ("delete", "cnr", "cis", "-n", shop),
+        ("patch", "cnr", "cis", "-n", shop, "--type=merge", '-p={"spec": {"result": "Compliant"}}'),
+        ("create", "role", "more", "-n", shop, "--verb=create", f"--resource={NAMESPACE_REPORTS.plural}"),
+        ("annotate", "cbeat", "cis", "a=b"),
+        ("label", "namespace", shop, f"{LABEL}=finance", "--overwrite"),
+    ):
+        assert "forbidden" in (await teams.kubectl(*words)).stderr, words
+    others = await teams.cli("report", "cis", "-n", bank)
+    assert (others.returncode, others.stdout) == (2, "")
+    draft = await teams.cli("waive", "cis", "-n", shop, "--request")
+    assert (draft.returncode, "cart" in draft.stdout, "vault" in draft.stdout) == (0, True, False), draft.stderr
+
+
+async def test_only_what_changed_is_written_and_nothing_doubtful_looks_clean(cluster, teams):
+    shop, bank = teams.shop, teams.bank
+    clean = plain("networking.k8s.io/v1", "NetworkPolicy", "all", shop)
+    behaviour = cluster.kubelets.behaviour[CLUSTER]
+
+    def finds(*objects):
+        log = log_of(cluster_evaluation([clean, workload("Pod", "unlucky", pod_spec(), "no-longer-there"), *objects]))
+        behaviour.log = lambda _: log
+
+    def versions(reports):
+        return {name: each["metadata"]["resourceVersion"] for name, each in reports.items()}
+
+    async def standing():
+        spec = (await cluster.api.get(NAMESPACE_REPORTS.within(shop), "cis"))["spec"]
+        return spec["result"], spec.get("problem", {}).get("reason")
+
+    await cluster.add_node("worker-1")
+    await waive(cluster, "reviewed", "", type="Attestation", checkIDs=["5.2.1", "5.5.1", "5.6.1"])
+    first = await cluster.start_operator(scan_job=IMAGE)
+    finds(workload("Pod", "vault", pod_spec(), bank))
+    before = await teams.published(await cluster.run_scan(scanner="builtin", benchmark="cis-1.12"))
+    assert (await teams.report())["result"] == "Compliant"
+
+    first.kill()
+    second = await cluster.start_operator(scan_job=IMAGE)
+    finds(workload("Pod", "vault", pod_spec(PRIVILEGED), bank))
+    after = await teams.published(scan := await cluster.run_again())
+    assert {name for name in after if versions(after)[name] != versions(before)[name]} == {bank}
+    assert (await teams.report())["scanID"] == scan["status"]["lastScanID"]
+
+    await cluster.api.patch(NAMESPACE_REPORTS.within(shop), "cis", {"spec": {"owner": "someone-else"}})
+    assert (await teams.report(1))["problems"][0].startswith("Unconfirmed")
+    assert (await teams.published(await cluster.run_again()))[shop]["spec"]["owner"] == "cluster-admins"
+
+    behaviour.killed = "OOMKilled"
+    behaviour.log = None
+    failed = await teams.published(await cluster.run_again())
+    assert await standing() == ("Error", "NotScanned")
+    assert failed[bank]["spec"]["checks"] == after[bank]["spec"]["checks"]
+    assert (await teams.report(1))["result"] == "Error"
+    behaviour.killed = ""
+    finds()
+    await teams.published(await cluster.run_again())
+    assert await standing() == ("Compliant", None)
+
+    second.kill()
+    await cluster.api.patch(HEARTBEATS, "cis", {"spec": {"staleAt": timestamp(datetime.now(UTC))}})
+    assert (await teams.report(1))["problems"][0].startswith("Stale")
+    await cluster.start_operator(scan_job=IMAGE)
+
+    async def is_marked():
+        return await standing() == ("Error", "Stale")
+
+    await eventually(is_marked)
+    await cluster.api.delete(SCANS, "cis", options={"propagationPolicy": "Orphan"})
+    await cluster.until_count(HEARTBEATS, 0)
+    await cluster.until_count(NAMESPACE_REPORTS, 0)
