@@ -208,6 +208,26 @@ async def test_a_name_is_a_finding_exactly_where_the_api_server_lets_its_holder_
     assert len(reached) == 2
 
 
+async def test_a_right_to_one_pods_name_is_a_finding_where_the_api_server_lets_its_holder_create_it(plane, api):
+    await new_namespace(plane, api, "one-pod")
+    holders = {"applier": ["create", "patch"], "creator": ["create", "get"], "patcher": ["patch"]}
+    for user, verbs in holders.items():
+        rules = [{"apiGroups": [""], "resources": ["pods"], "verbs": [verb], "resourceNames": ["a"]} for verb in verbs]
+        create(plane, role(user, rules, "one-pod"), binding(user, user, "one-pod", "Role"))
+
+    evaluation = await collector.check_cluster(api, CATALOG, "cis-1.12")
+
+    def can_create(user):
+        command = "apply", "--server-side", "--validate=false", "--dry-run=server", "--as", user, "-f", "-"
+        try:
+            return plane.kubectl(*command, stdin=workload("Pod", "a", pod_spec(), "one-pod"))
+        except AssertionError:
+            return False
+
+    assert list(filter(can_create, holders)) == ["applier"]
+    assert [each for each in named_by(evaluation, "5.1.4") if "one-pod/" in each] == ["RoleBinding one-pod/applier"]
+
+
 def install(plane, *kinds):
     """Each as its API version, kind and scope."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}

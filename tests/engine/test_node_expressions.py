@@ -20,6 +20,9 @@ KUBELET = {
     "streaming-connection-idle-timeout": Setting("5m", Source.FLAG, "--streaming-connection-idle-timeout", "/unit"),
     "tls-cipher-suites": Setting(("A", "B"), Source.FLAG, "--tls-cipher-suites", "/unit"),
     "pod-max-pids": Setting(-1, Source.DEFAULT, "podPidsLimit", "/config.yaml", doubt="It is 1.99."),
+    "feature-gates": Setting((), Source.DEFAULT, "--feature-gates", "/unit"),
+    "AllBeta": Setting(True, Source.FILE, "featureGates.AllBeta", "/config.yaml"),
+    "config": Setting("/config.yaml", Source.FLAG, "--config", "/unit"),
     "read-only-port": Unknown("Its file is gone."),
 }
 
@@ -40,7 +43,12 @@ def judged(expression, settings=KUBELET):
         ("settings['pod-max-pids'] < 0", "WARN", "It is 1.99."),
         ("true || settings['read-only-port'] == 0", "ERROR", "Its file is gone."),
         ("settings['max-pods'] / settings['pods-per-core'] > 1", "ERROR", "divide by zero"),
-        ("settings['max-pods']", "ERROR", "gives int, not bool"),
+        ("settings['max-pods']", "ERROR", "it must give a bool, and gives int"),
+        ("settings['max-pods'] != '200'", "ERROR", "column 22: found no matching overload for '_!=_'"),
+        ("settings['tls-cipher-suites'] != 'A,B'", "ERROR", "(list(string), string)"),
+        ('settings["streaming-connection-idle-timeout"] != "5m"', "ERROR", "no matching overload"),
+        ("!has(settings.config) || settings.AllBeta != 'true'", "ERROR", "(bool, string)"),
+        ("!('AllBeta=true' in settings['feature-gates'])", "ERROR", "we know no setting 'feature-gates'"),
         (
             "!('max-pod' in settings)",
             "ERROR",

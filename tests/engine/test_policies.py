@@ -82,6 +82,10 @@ def test_a_policy_that_does_not_compile_says_where(broken, problem):
             policy("it", PODS, "params.data.a == ''", paramKind={"apiVersion": "v1", "kind": "ConfigMap"}),
             "no binding gives",
         ),
+        (
+            policy("it", PODS, "params == null || false", paramKind={"apiVersion": "v1", "kind": "ConfigMap"}),
+            "without them it passes any object",
+        ),
     ],
 )
 def test_a_policy_that_fails_is_an_error_and_the_others_go_on(hostile, reason):
@@ -103,6 +107,15 @@ def test_a_policy_that_is_slow_on_every_object_is_stopped(monkeypatch):
     ("documents", "reason"),
     [
         ([policy("it", on("pods", operations=["UPDATE", "DELETE"]), "false")], "only for UPDATE"),
+        ([policy("it", PODS, "false", conditions=["request.operation == 'UPDATE'"])], "asks nothing of a new object"),
+        ([policy("it", PODS, "oldObject == null || object.spec == oldObject.spec")], "asks nothing of a new object"),
+        (
+            [
+                policy("it", PODS, "false", paramKind={"apiVersion": "v1", "kind": "ConfigMap"}),
+                bound("it", paramRef={"name": "a", "parameterNotFoundAction": "Allow"}),
+            ],
+            "not in the files",
+        ),
         ([policy("it", on("pods/exec", operations=["*"]), "false")], "or a subresource"),
         (
             [
@@ -131,6 +144,26 @@ def test_what_cannot_be_judged_is_not_checked(documents, reason):
     check = judged(*documents)
 
     assert (check.status, reason in check.reason) == ("NOT_CHECKED", True), check
+
+
+@pytest.mark.parametrize(
+    ("it", "status"),
+    [
+        (policy("it", PODS, "false", conditions=["has(object.spec.hostname)"]), "NOT_APPLICABLE"),
+        (policy("it", PODS, "true", conditions=["has(object.spec.containers)"]), "PASS"),
+        (policy("it", PODS, "request.operation == 'DELETE' || params != null || has(object.spec.os)"), "FAIL"),
+        (policy("it", PODS, "has(object.metadata.name) && has(object.spec.os)"), "FAIL"),
+    ],
+)
+def test_a_policy_passes_only_if_it_judged_something(it, status):
+    assert judged(it).status == status
+
+
+def test_two_long_messages_that_differ_after_the_cut_are_two_faults():
+    said = {"expression": "false", "messageExpression": f"'{'a ' * 300}' + object.spec.?hostname.orValue('')"}
+    pods = [workload("Pod", name, pod_spec(hostname=name)) for name in "bc"]
+
+    assert len({faults_of(named) for named in judged(policy("it", PODS, said), objects=pods).objects}) == 3
 
 
 def test_a_namespace_counts_wherever_it_is_in_the_files_and_the_check_says_what_bindings_left_out():
@@ -193,7 +226,8 @@ def test_a_message_is_redacted_capped_and_one_fault():
     named = judged(policy("it", PODS, {"expression": "false", "messageExpression": said})).objects[0]
 
     assert named.detail.startswith("a; password=[redacted] \ufffd[2J 0 1") and named.detail.endswith("[cut]")
-    assert len(named.detail) <= 512 and faults_of(named) == (named.detail,)
+    (fault,) = faults_of(named)
+    assert max(len(named.detail), len(fault)) <= 512 and fault.startswith(named.detail[:480])
 
 
 def test_the_pods_of_one_template_are_judged_once_and_named_by_their_owner(monkeypatch):

@@ -9,6 +9,7 @@ import cel_expr_python.cel as cel
 
 from compliance_operator.engine.cel.environment import environment
 
+UNKNOWN = ...  # for a variable that it is an error to look at
 _LONGEST_MESSAGE = 5 * 1024  # past this, the API server falls back on the plain message too
 _MISSING = re.compile(r'Key not found in map : "(.*)"')
 _CODE = re.compile(r"^[A-Z_]+: | \[[A-Z_]+\]$")
@@ -29,6 +30,7 @@ class Program(NamedTuple):
 class Result(NamedTuple):
     faults: tuple[str, ...] = ()
     error: str = ""
+    applies: bool = True  # false if one of its conditions is
 
 
 # A program, by its place in a list, and the parameters to run it with.
@@ -43,7 +45,8 @@ class Input:
     """The library converts a value once, when an expression first reads it."""
 
     def __init__(self, data: Mapping[str, Any]) -> None:
-        self._data = {"oldObject": None, "params": None, "namespaceObject": None, **data}
+        given = {"oldObject": None, "params": None, "namespaceObject": None, **data}
+        self._data = {name: value for name, value in given.items() if value is not UNKNOWN}
         self._plain = environment().Activation(self._data)
 
     def run(self, program: Program, params: Any = None) -> Result:
@@ -59,7 +62,7 @@ class Input:
 
         # One condition that is false outweighs another that fails.
         if not all(map(holds, program.conditions)):
-            return Result()
+            return Result(applies=False)
         if errors:
             return Result(error=errors[0])
         if program.faults:

@@ -56,12 +56,12 @@ class Sandbox:
                 self._process.kill()
         self._process, self._inputs = None, 0
 
-    def _counted(self, program: int, faults: list[str], error: str, seconds: float) -> Result:
+    def _counted(self, program: int, faults: list[str], error: str, applies: bool, seconds: float) -> Result:
         self._spent[program] += seconds
         if self._spent[program] > SECONDS_FOR_ALL:
             self._stopped.add(program)
             error = f"the policy passed its budget of {SECONDS_FOR_ALL} s for all objects, and was stopped"
-        return Result(tuple(faults), error)
+        return Result(tuple(faults), error, applies)
 
     def _ask(self, jobs: Sequence[Job], data: Mapping[str, Any]) -> bytes:
         """Empty if the process ended."""

@@ -8,6 +8,7 @@ from itertools import chain
 from compliance_operator.core.results.objects import ManifestObject, ObjectKey
 from compliance_operator.engine.facts.rights import (
     ALL_POWERS,
+    APPLIED,
     IDENTITIES,
     PolicyRule,
     Request,
@@ -81,6 +82,8 @@ class Holdings:
             return False
         if not request.name:
             return True
+        if patch := APPLIED.get(request.whole):
+            return not self._allowed[binding.role].isdisjoint((patch, patch._replace(name=request.name)))
         match request.verb, request.resource:
             case "bind", _:
                 return self._is_powerful_role(request, binding.named.namespace)

@@ -94,13 +94,17 @@ ALL_POWERS = frozenset(
         *_each(_PUTS, "", "replicationcontrollers", "pods/exec", "pods/ephemeralcontainers", namespaced=True),
     }
 )
-_ASKED = ALL_POWERS | IDENTITIES
-# Those that one name may leave as strong as they were. Creating a whole object is never asked by name.
+# A server-side apply is a patch, and is the one way to create these for which the right is asked by name.
+APPLIED = {each: each._replace(verb="patch") for concern in ("pods", "volumes") for each in REQUESTS[concern]}
+_ASKED = ALL_POWERS | IDENTITIES | {*APPLIED.values()}
+# Those that one name may leave as strong as they were.
 _ASKED_BY_NAME = frozenset(
     {
         *(request for concern in ("escalation", "node-proxy", "tokens") for request in REQUESTS[concern]),
         *(request for request in REQUESTS["webhooks"] if request.verb in ("update", "patch", "delete")),
         *IDENTITIES,
+        *APPLIED,
+        *APPLIED.values(),
     }
 )
 

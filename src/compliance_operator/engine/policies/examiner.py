@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from compliance_operator.core.results.kinds import WORKLOAD_KINDS
 from compliance_operator.core.results.objects import NamedObject
-from compliance_operator.engine.cel.evaluation import Input, Result
+from compliance_operator.engine.cel.evaluation import UNKNOWN, Input, Result
 from compliance_operator.engine.cel.reads import Reads
 from compliance_operator.engine.cel.sandbox import Sandbox
 from compliance_operator.engine.facts.pod_traits import Json
@@ -34,6 +34,7 @@ _K = TypeVar("_K")
 _V = TypeVar("_V")
 _MOST_REMEMBERED = 20_000
 _SECRET_DATA = "No rule can read a Secret's data: only its metadata and its type."
+_ANY_CREATION = {"request": {"operation": "CREATE"}, "object": UNKNOWN, "params": UNKNOWN, "namespaceObject": UNKNOWN}
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
@@ -75,6 +76,8 @@ class Examiner:
             self.coverage[policy.key] = Coverage("\n".join(compiled.problems), compiled.not_at_rest)
             self.give_params(policy, policy.params)
         self._sandbox = Sandbox([each.program for each in self._compiled])
+        for place in range(len(self._policies)):
+            self._note_if_blind(place)
         matches = [match for policy in self._policies for match in policy.matches]
         rules = (rule for match in matches for rule in (*match.resource_rules, *match.exclude_resource_rules))
         self._names = {name for rule in rules for name in rule.resource_names}
@@ -137,6 +140,22 @@ class Examiner:
 
     def _can_run(self, policy: Policy) -> bool:
         return not (self.coverage[policy.key].gap or self.coverage[policy.key].not_at_rest)
+
+    def _note_if_blind(self, place: int) -> None:
+        """One that forbids a change, or waits for its parameters, would pass whatever exists without a look."""
+        policy, reads = self._policies[place], self._compiled[place].decides_on
+        lacks_params = policy.spec.param_kind and not any(binding.param_ref for binding in policy.bindings)
+        if self._can_run(policy) and (lacks_params or reads.sees("oldObject") or reads.sees("request", "operation")):
+            (result,) = self._sandbox.run([(place, None)], _ANY_CREATION | ({"params": None} if lacks_params else {}))
+            coverage = self.coverage[policy.key]
+            if self._sandbox.has_stopped(place):
+                coverage.gap = f"On any object, {result.error}."
+            elif result.faults or result.error:
+                return
+            elif lacks_params:
+                coverage.gap = "No binding gives the policy its parameters, and without them it passes any object."
+            else:
+                coverage.not_at_rest = "asks nothing of a new object"
 
     def _verdicts(self, target: Target, item: Json, source_kind: str = "") -> Verdicts:
         metadata = item["metadata"]
@@ -201,6 +220,7 @@ class Examiner:
         for place, policy in self._about(subject.target):
             for use in self._uses(place, subject) if self._can_run(policy) else ():
                 if use.missing:
+                    self.coverage[policy.key].judged_any = True
                     plan.settled.append(Verdict(policy.key, error=use.missing if self._live else ""))
                 else:
                     by_manner[self._manners[place]].append((place, use))
@@ -224,12 +244,11 @@ class Examiner:
         lacks_home = target.namespaced is not False and subject.namespace_labels is None
         if self._live and lacks_home and self.wants_namespaces(policy):
             return []  # its namespace was made after the scan began
-        coverage, uses = self.coverage[policy.key], uses_of(policy, subject, self._params[policy.key])
+        coverage, uses = self.coverage[policy.key], uses_of(policy, subject, self._params[policy.key], live=self._live)
         if uses == []:
             coverage.left_out.add(subject.name if target == NAMESPACES else subject.namespace)
         if not uses:
             return []
-        coverage.judged_any = True
         if target == SECRETS and _sees_data(compiled.reads, "object"):
             coverage.gap = _SECRET_DATA
             return []
@@ -256,11 +275,12 @@ class Examiner:
     def _run(self, batch: _Batch, data: Json, named: NamedObject, is_workload: bool) -> Verdicts:
         verdicts = []
         for (place, use), result in zip(batch.uses, self._results_of(batch, data), strict=True):
-            if result == Result():
+            policy, (faults, error, applies) = self._policies[place], result
+            coverage = self.coverage[policy.key]
+            coverage.judged_any |= applies
+            if not faults and not error:
                 continue
-            policy, (faults, error) = self._policies[place], result
             if error and self._sandbox.has_stopped(place):
-                coverage = self.coverage[policy.key]
                 coverage.gap = coverage.gap or f"On {named}, {error}."
                 continue
             if error and policy.spec.param_kind and use.param is None:
@@ -279,7 +299,10 @@ def _is_workload(target: Target) -> bool:
 
 
 def _without_name(message: str, data: Json) -> str:
-    name = data.get("object", {}).get("metadata", {}).get("name") or data.get("request", {}).get("name")
+    """A field that is only asked for is True."""
+    item = data.get("object", {})
+    holders = item.get("metadata"), data.get("request")
+    name = next((each["name"] for each in holders if type(each) is dict and type(each.get("name")) is str), "")
     return re.sub(rf"(?<![-\w]){re.escape(name)}(?![-\w])", OWNER_NAME, message) if name else message
 
 

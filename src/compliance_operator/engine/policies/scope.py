@@ -48,7 +48,7 @@ def target_in_files(item: Json, policies: Sequence[Policy]) -> Target | None:
     return next((each for each in candidates if any(p.is_about(each, any_version=True) for p in policies)), None)
 
 
-def uses_of(policy: Policy, subject: Subject, params: Sequence[Json]) -> list[Use] | None:
+def uses_of(policy: Policy, subject: Subject, params: Sequence[Json], *, live: bool) -> list[Use] | None:
     """None if the policy is not about the object, and empty if its bindings leave that out."""
     if (applies := _matches(policy.spec.match_constraints, subject, policy.is_ours)) is False:
         return None
@@ -57,7 +57,7 @@ def uses_of(policy: Policy, subject: Subject, params: Sequence[Json]) -> list[Us
         if (bound := _matches(binding.match_resources, subject, policy.is_ours)) is not False:
             certain = bool(applies and bound)
             has_params = policy.spec.param_kind and binding.param_ref
-            uses += _with_params(has_params, subject, params, certain) if has_params else [Use(None, certain)]
+            uses += _with_params(has_params, subject, params, certain, live) if has_params else [Use(None, certain)]
     return list(dict.fromkeys(uses))
 
 
@@ -74,7 +74,7 @@ def _matches(match: Match, subject: Subject, is_ours: bool) -> bool | None:
     return all(term.holds({NAME_LABEL: subject.namespace}) for term in known) and (len(known) == len(terms) or None)
 
 
-def _with_params(ref: ParamRef, subject: Subject, params: Sequence[Json], certain: bool) -> Iterator[Use]:
+def _with_params(ref: ParamRef, subject: Subject, params: Sequence[Json], certain: bool, live: bool) -> Iterator[Use]:
     home = ref.namespace or subject.namespace
     if not home and any(each["metadata"].get("namespace") for each in params):
         yield Use(None, certain, "its binding's paramRef names no namespace, and the object is in none")
@@ -84,5 +84,6 @@ def _with_params(ref: ParamRef, subject: Subject, params: Sequence[Json], certai
         if ref.may_mean(metadata) and metadata.get("namespace") in (None, home):
             found = True
             yield Use(place, certain)
-    if not found and ref.parameter_not_found_action == "Deny":
+    # One that the files lack may well be in the cluster.
+    if not found and (ref.parameter_not_found_action == "Deny" or not live):
         yield Use(None, certain, f"the parameter {ref.name or 'that its binding selects'} is missing")

@@ -1,15 +1,20 @@
 """A user's rule on a node: a CEL expression over one component's effective settings."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
 from compliance_operator.core.results.checks import Status
 from compliance_operator.core.results.findings import Action, Remedy
-from compliance_operator.engine.facts.components import Component
+from compliance_operator.engine.facts.components import Component, Spec
 from compliance_operator.engine.facts.node import NodeView, Source
 from compliance_operator.engine.rules.conclusions import Conclusion, described
 from compliance_operator.engine.rules.criteria import ComponentCriterion
+
+_USE = re.compile(r"""(?<![\w.])(?<!has\()settings *(?:\[ *r?['"]([-\w]+)['"] *\]|\.(\w+)\b(?! *\())""")
+# A value of each type, for the checker. None is longer than a use of such a setting.
+_SAMPLES = {"bool": "true", "gate": "true", "int": "0", "list": "[string(0)]", "duration": "duration(string(0))"}
 
 
 class Expression(ComponentCriterion):
@@ -22,10 +27,11 @@ class Expression(ComponentCriterion):
         from compliance_operator.engine.cel.compiler import BadExpression, require_well_typed
 
         try:
-            require_well_typed(self.expression, ["settings"], "BOOL")
+            specs = _readable(component)
+            require_well_typed(_with_samples(self.expression, specs), ["settings"], "BOOL")
             for name in self._compiled(component)[1]:
-                if name not in component.specs:
-                    near = " or ".join(get_close_matches(name, component.specs))
+                if name not in specs:
+                    near = " or ".join(get_close_matches(name, specs))
                     cause = f"we know no setting {name!r} of {component.name}{near and f' (did you mean {near}?)'}"
                     raise BadExpression.at(self.expression, max(self.expression.find(name), 0), cause)
         except BadExpression as error:
@@ -56,8 +62,6 @@ class Expression(ComponentCriterion):
             reason = f"{newer} changed after the component started. Restart it, then scan again."
             return replace(found, status=Status.WARN, reason=reason, remedy=Remedy(action=Action.RESTART, file=newer))
         if doubt := next((each.doubt for each in settings.values() if each.doubt), ""):
-            return replace(found, status=Status.WARN, reason=f"This would pass on a default. {doubt}")
-        if doubt := next((each.doubt for each in settings.values() if each.doubt), ""):
             return replace(found, status=Status.WARN, reason=doubt)
         return replace(found, by_default=all(each.source is Source.DEFAULT for each in settings.values()))
 
@@ -68,7 +72,7 @@ class Expression(ComponentCriterion):
         from compliance_operator.engine.cel.syntax import serialized
 
         reads = Reads.of([tree := compiled(self.expression)]).at("settings")
-        names = [*reads.names, *(component.specs if reads.has_unnamed else ())]
+        names = [*reads.names, *(_readable(component) if reads.has_unnamed else ())]
         if not names:
             raise BadExpression(1, 1, f"it reads no setting of {component.name}")
         # The library takes no duration within a map, so they go in as text.
@@ -76,3 +80,18 @@ class Expression(ComponentCriterion):
         entries = (f"'{s.flag}': {'duration' if s.type == 'duration' else 'dyn'}(written['{s.flag}'])" for s in known)
         typed = compiled(f"{{{', '.join(entries)}}}")
         return serialized(bound("settings", typed, tree)), list(dict.fromkeys(names))
+
+
+def _readable(component: Component) -> dict[str, Spec]:
+    """The flag for gates is not what the component runs with: its file can set them too."""
+    return {name: spec for name, spec in component.specs.items() if name != "feature-gates"}
+
+
+def _with_samples(expression: str, specs: Mapping[str, Spec]) -> str:
+    """Or `settings['anonymous-auth'] != 'true'` would compile, and always hold. Lines and columns stay."""
+
+    def sample(use: re.Match[str]) -> str:
+        spec = specs.get(use[1] or use[2])
+        return _SAMPLES.get(spec.type, "string(0)").ljust(len(use[0])) if spec else use[0]
+
+    return _USE.sub(sample, expression)

@@ -10,8 +10,9 @@ from pydantic import Field, ValidationError, field_validator
 from compliance_operator.core.knowledge.tables import knowledge_table
 from compliance_operator.core.results.kinds import RUNNER_KINDS, WORKLOAD_KINDS
 from compliance_operator.core.results.objects import NamedObject
-from compliance_operator.core.scanners.limits import MAX_VALUE
-from compliance_operator.core.scanners.redaction import excerpt_line
+from compliance_operator.core.scanners.limits import MAX_VALUE, bounded
+from compliance_operator.core.scanners.redaction import excerpt_line, redact
+from compliance_operator.core.text.printable import one_line
 from compliance_operator.engine.facts.gaps import Unknown
 from compliance_operator.engine.facts.inventory import ClusterView
 from compliance_operator.engine.facts.pod_traits import Summarised
@@ -20,8 +21,6 @@ from compliance_operator.engine.rules.criteria import ClusterCriterion, Offence
 
 if TYPE_CHECKING:
     from compliance_operator.engine.policies.model import Policy
-
-_safe = lru_cache(maxsize=4096)(excerpt_line)
 
 
 class PolicyCriterion(ClusterCriterion):
@@ -130,9 +129,7 @@ class ByPolicy(PolicyCriterion):
         return Policy(f"policy {self.name}", spec, bindings or [Binding()], params)
 
     def details(self, verdict: Verdict, named: NamedObject) -> Iterable[Summarised]:
-        """Each message is one fault."""
-        messages = (_safe(fault.replace(OWNER_NAME, named.name), MAX_VALUE) for fault in verdict.faults)
-        return (Summarised(message, (message,)) for message in messages)
+        return (_as_fault(message.replace(OWNER_NAME, named.name)) for message in verdict.faults)
 
     def problems(self) -> list[str]:
         """It is compiled, and not run."""
@@ -150,6 +147,12 @@ class ByPolicy(PolicyCriterion):
         except Unknown:
             return ""
         return excerpt_line(f"Its bindings limit it to: {'; or '.join(scopes)}.", 500) if all(scopes) else ""
+
+
+@lru_cache(maxsize=4096)
+def _as_fault(message: str) -> Summarised:
+    """One that is cut ends in a digest, so that a waiver does not accept whatever comes after the cut."""
+    return Summarised(excerpt_line(message, MAX_VALUE), (bounded(one_line(redact(message.strip()))),))
 
 
 FUNCTIONS = (WithTrait, InNamespaces, WithoutPodSecurity)
