@@ -68,6 +68,12 @@ exceptions:
   # How far ahead one may expire. 0 is no cap.
   maxDays: 0
 
+# How many days a finding of each severity may stay open before it is overdue.
+remediationDays:
+  high: 30
+  medium: 90
+  low: 180
+
 # Each sealed run is copied there, and never changed or deleted.
 archive:
   # s3://BUCKET/PREFIX, gs://..., az://CONTAINER/PREFIX, or file:///archive with the volume below.

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: compliance-operator-config-9129788668
+  name: compliance-operator-config-1ba3e379a8
   namespace: compliance-operator-system
   labels:
     app.kubernetes.io/name: compliance-operator
@@ -16,6 +16,10 @@ data:
     owners:
       cluster: cluster-admins
       label: owner
+    remediationDays:
+      high: 30
+      low: 180
+      medium: 90
     scanJob:
       allowedPriorityClasses: []
       clusterServiceAccountName: compliance-scan-cluster

@@ -70,7 +70,7 @@ spec:
         - --leader-elect
         - --max-concurrent-reconciles=1
         - --singleton-scope=cluster
-        - --operator-config-name=compliance-operator-config-9129788668
+        - --operator-config-name=compliance-operator-config-1ba3e379a8
         - --namespace=compliance-operator-system
         - --metrics-bind-address=:8080
         - --health-probe-bind-address=:8081

@@ -8,6 +8,7 @@ scanJob:
 owners: {label: owner, cluster: cluster-admins}
 namespaceReports: {enabled: true, heartbeatReaders: []}
 exceptions: {maxDays: 0}
+remediationDays: {high: 30, medium: 90, low: 180}
 archive: {url: "", credentialsSecret: "", endpoint: "", region: "", volume: {}, backlog: 50}
 webhook: {urlSecret: ""}
 egress: {proxy: "", proxySecret: "", noProxy: [], caConfigMap: "", caKey: ca.crt}

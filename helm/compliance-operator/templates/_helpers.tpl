@@ -103,6 +103,9 @@ readinessProbe:
 {{- $config := dict "scanJob" $job "owners" .Values.owners "namespaceReports" .Values.namespaceReports.enabled }}
 {{- with .Values.clusterName }}{{ $_ := set $config "clusterName" . }}{{ end }}
 {{- with .Values.exceptions.maxDays }}{{ $_ := set $config "maxExceptionDays" (int .) }}{{ end }}
+{{- with .Values.remediationDays }}
+{{- $_ := set $config "remediationDays" (dict "high" (int .high) "medium" (int .medium) "low" (int .low)) }}
+{{- end }}
 {{- with .Values.archive.url }}
 {{- $_ := set $config "archive" (dict "url" . "backlog" (int $.Values.archive.backlog)) }}
 {{- end }}

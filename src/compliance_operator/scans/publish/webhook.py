@@ -1,4 +1,4 @@
-"""Tell a webhook of a regression, an Error and an expiring exception.
+"""Tell a webhook of a regression, a finding that falls due, an Error and an expiring exception.
 
 What has been told is noted on the result or the exception, so only a crash at that moment repeats a notice.
 """
@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter
 
 from compliance_operator.api import names
 from compliance_operator.api.scan import HistoryEntry
-from compliance_operator.core.results.drift.new_findings import regression_in_words
+from compliance_operator.core.results.drift.new_findings import fell_due_in_words, regression_in_words
 from compliance_operator.core.results.records import RunRecord
 from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.core.text.printable import one_line
@@ -59,7 +59,7 @@ class Notifier:
         if not scan:
             return None
         for entry in reversed(scan.status.scan_history):
-            is_news = entry.new_findings or entry.result is Verdict.ERROR
+            is_news = entry.new_findings or entry.overdue.stored() or entry.result is Verdict.ERROR
             if is_news and self._context.clock() - entry.scan_time < _STILL_NEWS:
                 result = await client.get(RESULTS, entry.result_ref, metadata_only=True)
                 if result and names.NOTIFIED not in result["metadata"].get("labels", {}):
@@ -68,9 +68,9 @@ class Notifier:
         return None
 
     async def _tell_of_run(self, scan_uid: str, entry: HistoryEntry) -> None:
-        """Findings that are still new were told of when they appeared."""
+        """Findings that are still new or overdue were told of when they became so."""
         stored = await StoredRun.read(self._context.client, scan_uid, entry.result_ref)
-        if stored and (stored.record.regression or entry.result is Verdict.ERROR):
+        if stored and (stored.record.regression or stored.record.fell_due or entry.result is Verdict.ERROR):
             if entry.result_ref not in self._told_runs:
                 await self._post(*_of_run(stored.record))
                 self._told_runs.add(entry.result_ref)
@@ -109,6 +109,8 @@ def _of_run(run: RunRecord) -> tuple[str, Json]:
         sentences.append(f"Run {run.scan_id} of {name} ended as Error. See `kubectl describe cscan {name}`.")
     if run.regression:
         sentences.append(f"Regression: {regression_in_words(run)}")
+    if run.fell_due:
+        sentences.append(f"Overdue: {fell_due_in_words(run)}")
     if owners := _owners_of(run):
         sentences.append(f"For {some_names(owners, 10)}.")
     fields = {
@@ -116,10 +118,13 @@ def _of_run(run: RunRecord) -> tuple[str, Json]:
         "scanID": run.scan_id,
         "result": run.result,
         "newFindings": run.new_findings,
+        "overdueFindings": sum(count for _, count in run.overdue),
+        "fellDue": [each.stored() for each in run.fell_due.findings] if run.fell_due else [],
         "owners": owners,
     }
     findings = [each.stored() for each in run.regression.findings] if run.regression else []
-    return " ".join(sentences), {"event": "Error" if failed else "Regression", **fields, "findings": findings}
+    event = "Error" if failed else "Regression" if run.regression else "Overdue"
+    return " ".join(sentences), {"event": event, **fields, "findings": findings}
 
 
 def _owners_of(run: RunRecord) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from compliance_operator.api.meta import Condition, with_condition
 from compliance_operator.api.scan import HistoryEntry, Phase, ScanStatus
-from compliance_operator.core.results.drift.new_findings import regression_in_words
+from compliance_operator.core.results.drift.new_findings import fell_due_in_words, regression_in_words
 from compliance_operator.core.results.failure import Failure
 from compliance_operator.core.results.records import CLUSTER, RunRecord, SkippedNode
 from compliance_operator.core.results.tally import has_failed
@@ -150,6 +150,8 @@ def show_ended(draft: Draft, run: RunRecord, max_history: int) -> None:
         draft.event("ScanCompleted", outcome_in_words(run), warning=result is Verdict.ERROR)
     if words := regression_in_words(run):
         draft.event("Regression", words, warning=True)
+    if words := fell_due_in_words(run):
+        draft.event("Overdue", words, warning=True)
 
 
 def show_failed(draft: Draft, failure: Failure) -> None:

@@ -12,6 +12,7 @@ from compliance_operator.core.report.gate import new_in_words
 from compliance_operator.core.report.model import Report, applicable_pass_rate
 from compliance_operator.core.report.overview import worst_first
 from compliance_operator.core.report.sentences import departure_in_words
+from compliance_operator.core.results.ages.reading import Age
 from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.objects import ManifestObject
 from compliance_operator.core.results.outcomes import Entry, Standing
@@ -33,6 +34,7 @@ _HEADINGS = {
 def render(report: Report) -> Iterator[str]:
     yield from columns(_heading(report))
     yield from _fix_first(report)
+    yield from _overdue(report)
     yield from _owners(report)
     if report.nodes and not report.only_node:
         yield "\n"
@@ -92,6 +94,29 @@ def _owners(report: Report) -> Iterator[str]:
         yield f"and {len(owners) - _MOST_OWNERS:,} more, which --format json lists\n"
 
 
+def _overdue(report: Report) -> Iterator[str]:
+    rows: list[tuple[object, ...]] = [("ID", "SEVERITY", "FINDINGS", "OLDEST", "WAS DUE", "CHECK")]
+    for entry, count in report.overdue.items():
+        if (age := report.age(entry)) and age.due:
+            rows.append((entry.id, entry.severity, count, _days(age), f"{age.due:%Y-%m-%d}", entry.rule.description))
+    if rows[1:]:
+        yield f"\nOverdue ({counted(report.overdue_count, 'finding')}):\n"
+        yield from columns(rows)
+
+
+def _age(report: Report) -> list[tuple[str, str]]:
+    if not (ages := [age for entry in report.having(Standing.OPEN) if (age := report.age(entry))]):
+        return []
+    if not report.run.ages:
+        return [("Age:", "at least since this run, which is of a release that kept no dates")]
+    oldest = min(ages, key=lambda age: age.first_seen)
+    return [("Age:", f"{report.overdue_count:,} overdue; the oldest open finding has stood {_days(oldest)}")]
+
+
+def _days(age: Age) -> str:
+    return "at least " * age.at_least + counted(age.days, "day")
+
+
 def _approvals(report: Report) -> Iterator[str]:
     used = ((each.name, each.approval) for each in report.exceptions if each.excused)
     if rows := [(name, approval.requested_by, approval.approved_by) for name, approval in used if approval]:
@@ -145,6 +170,7 @@ def _heading(report: Report) -> list[tuple[str, str]]:
         ),
         *([("Findings:", _findings(Counts.of(report.entries)))] if counts.fail or counts.warn else []),
         *([("New:", new_in_words(report))] if report.new_count else []),
+        *_age(report),
     ]
 
 

@@ -165,21 +165,29 @@ def regression_of(appeared: Sequence[tuple[str, Open]], owners: Owners) -> Regre
 
 def regression_in_words(run: RunRecord) -> str:
     """Short enough for an Event. Empty if there is none."""
-    if not run.regression:
+    return _in_words(run, run.regression, "new finding", f"diff {run.scan_name}")
+
+
+def fell_due_in_words(run: RunRecord) -> str:
+    return _in_words(run, run.fell_due, "newly overdue finding", f"report {run.scan_name} --format poam")
+
+
+def _in_words(run: RunRecord, news: Regression | None, noun: str, command: str) -> str:
+    if not news:
         return ""
     by_subject = defaultdict(list)
-    for each in run.regression.findings:
+    for each in news.findings:
         by_subject[each.node or str(NamedObject(each.kind, each.name, each.namespace))].append(each.id)
     named: list[str] = []
-    left = run.regression.count
+    left = news.count
     for subject, check_ids in by_subject.items():
         if len(text := f"{subject} ({', '.join(check_ids)})") + sum(map(len, named)) < 500:
             named.append(text)
             left -= len(check_ids)
     listed = "; ".join([*named, *[f"{left:,} more"] * bool(left)])
     return one_line(
-        f"Run {run.scan_id} of {run.scan_name} has {counted(run.regression.count, 'new finding')}: {listed}. "
-        f"See `kubectl compliance diff {run.scan_name}`."
+        f"Run {run.scan_id} of {run.scan_name} has {counted(news.count, noun)}: {listed}. "
+        f"See `kubectl compliance {command}`."
     )
 
 
