@@ -77,6 +77,8 @@ async def test_the_webhook_hears_once_of_a_regression_an_error_and_an_expiry(clu
     assert notice == {"cluster": "prod", "event": "Regression", "scan": "cis", "scanID": regressed} | {
         "result": "NonCompliant",
         "newFindings": 1,
+        "overdueFindings": 0,
+        "fellDue": [],
         "findings": [{"id": "4.1.1", "severity": "high", "node": "worker-1", "owner": "cluster-admins"}],
         "owners": ["cluster-admins"],
     }
