@@ -10,7 +10,8 @@ from compliance_operator.engine.collect.examination import examiner_for
 from compliance_operator.engine.facts.inventory import Inventory
 from compliance_operator.engine.judge.cluster import judge_cluster
 from compliance_operator.engine.rules.policies import ByPolicy
-from tests.fixtures.objects import plain, pod_spec, workload
+from tests.fixtures.builtin_output import cluster_evaluation
+from tests.fixtures.objects import named_by, plain, pod_spec, workload
 from tests.fixtures.policies import benchmark_with, bound, judged_files, on, policy
 
 APP = workload("Deployment", "app", pod_spec())
@@ -228,6 +229,15 @@ def test_a_message_is_redacted_capped_and_one_fault():
     assert named.detail.startswith("a; password=[redacted] \ufffd[2J 0 1") and named.detail.endswith("[cut]")
     (fault,) = faults_of(named)
     assert max(len(named.detail), len(fault)) <= 512 and fault.startswith(named.detail[:480])
+
+
+def test_a_job_that_has_ended_is_still_judged_as_a_job():
+    ended = {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
+    tidy = policy("tidy", on("jobs", group="batch"), "has(object.spec.ttlSecondsAfterFinished)")
+
+    evaluation = cluster_evaluation([workload("Job", "old", pod_spec()) | ended], benchmark_with([tidy, SOUND]))
+
+    assert (named_by(evaluation, "tidy"), named_by(evaluation, "sound")) == ({"Job shop/old"}, set())
 
 
 def test_the_pods_of_one_template_are_judged_once_and_named_by_their_owner(monkeypatch):

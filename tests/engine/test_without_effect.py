@@ -128,6 +128,34 @@ def test_a_cluster_wide_cilium_policy_that_lets_the_rest_through_covers_no_names
     assert bool(covered("CiliumClusterwideNetworkPolicy", {"endpointSelector": {}} | spec)) == isolates
 
 
+WEB = {"podSelector": {"matchLabels": {"app": "web"}}}
+DENY_ALL = {"podSelector": {}, "policyTypes": ["Ingress"]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "specs", "blocks"),
+    [
+        ("NetworkPolicy", [{"ingress": [{}], "egress": [{}]}], False),
+        ("NetworkPolicy", [WEB | {"ingress": [{"from": [{"ipBlock": {"cidr": "0.0.0.0/0"}}]}]}], False),
+        ("NetworkPolicy", [{"ingress": [{"from": [{"namespaceSelector": {}}]}]}], False),
+        ("NetworkPolicy", [DENY_ALL, {"podSelector": {}, "ingress": [{}]}], False),
+        ("NetworkPolicy", [DENY_ALL, WEB | {"ingress": [{}]}], True),
+        ("NetworkPolicy", [{"ingress": [{}], "policyTypes": ["Ingress", "Egress"]}], True),
+        ("NetworkPolicy", [{"ingress": [{"ports": [{"port": 80}]}]}], True),
+        ("NetworkPolicy", [{"ingress": [{"from": [{"podSelector": {}}]}]}], True),
+        ("NetworkPolicy", [{"ingress": [{"from": [{"namespaceSelector": {}, **WEB}]}]}], True),
+        ("CiliumNetworkPolicy", [{"endpointSelector": {}, "ingress": [{"fromEntities": ["all"]}]}], False),
+        ("CiliumNetworkPolicy", [{"endpointSelector": {}, "egressDeny": [{"toCIDR": ["::/1"]}]} | NO_DEFAULT], True),
+        ("NetworkPolicy.projectcalico.org", [{"ingress": [ALLOW]}], False),
+        ("NetworkPolicy.projectcalico.org", [{"ingress": [DENY | ONE_NETWORK, ALLOW]}], True),
+    ],
+)
+def test_a_namespaces_own_policies_count_only_if_they_block_something(kind, specs, blocks):
+    policies = [plain("v1", kind, str(number), "shop") | {"spec": spec} for number, spec in enumerate(specs)]
+
+    assert named_by(cluster_evaluation(policies), "5.3.2") == (set() if blocks else {"Namespace shop"})
+
+
 @pytest.mark.parametrize(
     ("group", "named"),
     [("system:serviceaccounts:shop", True), ("system:serviceaccounts", True), ("system:serviceaccounts:other", False)],

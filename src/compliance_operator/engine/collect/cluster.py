@@ -28,7 +28,7 @@ from compliance_operator.runtime.resources import NODES, Json, Resource
 from compliance_operator.runtime.transport import ApiError
 
 _PAUSES = (0, 0.5, 2)  # before each attempt
-_ONLY_NAMED = ("Namespace", "Service", "NetworkPolicy", OTHER_KINDS)
+_ONLY_NAMED = ("Namespace", "Service", OTHER_KINDS)
 _LISTS_AT_ONCE = 4
 _ITEMS_IN_A_TURN = 10
 # Anyone can write an owner reference. This keeps out the core group, with its Secrets, and all that is no API's name.

@@ -18,7 +18,7 @@ from compliance_operator.core.results.kinds import (
 from compliance_operator.core.results.objects import ManifestObject, NamedObject
 from compliance_operator.engine.facts.gaps import Unknown, View
 from compliance_operator.engine.facts.holdings import Holdings
-from compliance_operator.engine.facts.network_policies import coverage_of
+from compliance_operator.engine.facts.network_policies import coverage_of, ways_of
 from compliance_operator.engine.facts.pod_traits import Json, containers_of, require_shape, typed
 from compliance_operator.engine.facts.rights import PolicyRule
 from compliance_operator.engine.facts.roles import Aggregation, Binding, Role
@@ -52,7 +52,7 @@ IN_NO_NAMESPACE = ("ClusterRole", "ClusterRoleBinding", "Namespace")
 @dataclass(frozen=True, slots=True)
 class Plain:
     named: NamedObject
-    # A ServiceAccount's automountServiceAccountToken, or a policy's Coverage.
+    # A ServiceAccount's automountServiceAccountToken, or a policy's Ways or Coverage.
     value: Any = None
     labels: Mapping[str, str] = field(default_factory=dict)  # only a Namespace's
 
@@ -99,6 +99,8 @@ class Inventory:
         elif kind == "Namespace":
             labels = metadata.get("labels") or {}
             found = Plain(named, None, labels)
+        elif kind == "NetworkPolicy":
+            found = Plain(named, ways_of(item))
         elif kind in ADD_ON_POLICY_KINDS:
             found = Plain(named, coverage_of(kind, item))
         else:
@@ -127,26 +129,31 @@ class Inventory:
         return [item for kind in kinds for item in self._items[kind]]
 
     @cached_property
+    def _by_uid(self) -> dict[str, Runner]:
+        return {runner.uid: runner for runner in self.of(*RUNNER_KINDS) if runner.uid}
+
+    @cached_property
     def workloads(self) -> dict[NamedObject, list[PodFacts]]:
         """By top owner: its template and its pods, each distinct one once."""
         runners: list[Runner] = self.of(*RUNNER_KINDS)
-        by_uid = {runner.uid: runner for runner in runners if runner.uid}
         ended = {runner.owner.uid for runner in runners if runner.owner and not runner.facts}
         found: dict[NamedObject, list[PodFacts]] = defaultdict(list)
         for runner in runners:
             # A Job's condition comes some time after its only pod's end.
             if runner.facts and not (runner.runs_once and runner.uid in ended):
-                known = found[top_owner(runner, by_uid, self.listed_owners)]
+                known = found[top_owner(runner, self._by_uid, self.listed_owners)]
                 known += [] if runner.facts in known else [runner.facts]
         return found
 
     @cached_property
     def verdicts_on_workloads(self) -> Mapping[str, Sequence[tuple[NamedObject, Verdict]]]:
         """By policy."""
+        pairs = [(top, each) for top, pods in self.workloads.items() for pod in pods for each in pod.verdicts]
+        for job in self.of("Job"):
+            pairs += [(top_owner(job, self._by_uid, self.listed_owners), each) for each in job.lasting]
         found = defaultdict(list)
-        for workload, pods in self.workloads.items():
-            for verdict in dict.fromkeys(each for pod in pods for each in pod.verdicts):
-                found[verdict.policy].append((workload, verdict))
+        for workload, verdict in dict.fromkeys(pairs):
+            found[verdict.policy].append((workload, verdict))
         return found
 
     @cached_property
@@ -188,7 +195,8 @@ class Inventory:
             else self._pod_facts(kind, item, template)
             for template in pod_templates(kind, item)
         ]
-        self._items[kind] += [Runner(named, uid, owner, facts, runs_once) for facts in found or [None]]
+        lasting = self.examiner.of_kind(kind, item) if kind == "Job" and self.examiner else ()
+        self._items[kind] += [Runner(named, uid, owner, facts, runs_once, lasting) for facts in found or [None]]
 
     def _pod_facts(self, kind: str, item: Json, template: Json) -> PodFacts:
         pod = template["spec"]

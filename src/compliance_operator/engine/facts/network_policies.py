@@ -1,13 +1,14 @@
-"""Which namespaces a policy of Cilium's or Calico's isolates.
+"""Which namespaces a network policy isolates: Kubernetes' own, Cilium's or Calico's.
 
-A namespaced one counts for its namespace, as a NetworkPolicy does. A cluster-wide one counts for a namespace only if it
+A namespaced one counts for its namespace if it blocks anything. A cluster-wide one counts for a namespace only if it
 selects every pod there, whatever that pod's labels: one for `k8s-app: kube-dns` must not pass the whole cluster.
 Nor must one that blocks a single address, or only logs, and lets all else through.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from compliance_operator.engine.facts import calico_selectors
 from compliance_operator.engine.facts.pod_traits import Json
@@ -20,19 +21,55 @@ _CILIUM_NAME = "io.kubernetes.pod.namespace"
 _CILIUM_LABEL = "io.cilium.k8s.namespace.labels."
 
 
+class Ways(NamedTuple):
+    """Of a NetworkPolicy. Each is "ingress" or "egress"."""
+
+    limited: frozenset[str]  # for some pod
+    opened: frozenset[str]  # to everything, for every pod, which undoes the namespace's other policies
+
+
+def ways_of(item: Json) -> Ways:
+    spec = item.get("spec") or {}
+    ways = frozenset(map(str.lower, spec.get("policyTypes") or ["Ingress", *["Egress"] * bool(spec.get("egress"))]))
+    opened = frozenset(way for way in ways if any(_allows_all(rule or {}, way) for rule in spec.get(way) or ()))
+    return Ways(ways - opened, opened if _selects_all(spec.get("podSelector")) else frozenset())
+
+
+def block_something(policies: Sequence[Ways]) -> bool:
+    """Those of one namespace."""
+    opened = {way for each in policies for way in each.opened}
+    return any(each.limited - opened for each in policies)
+
+
+def _allows_all(rule: Json, way: str) -> bool:
+    def is_anyone(peer: Json) -> bool:
+        if block := peer.get("ipBlock"):
+            return block["cidr"].endswith("/0") and not block.get("except")
+        is_any_pod = _selects_all(peer.get("namespaceSelector")) and _selects_all(peer.get("podSelector"))
+        return way == "ingress" and peer.get("namespaceSelector") is not None and is_any_pod
+
+    peers = rule.get("from" if way == "ingress" else "to")
+    return not rule.get("ports") and (not peers or any(map(is_anyone, peers)))
+
+
+def _selects_all(selector: Json | None) -> bool:
+    return not any((selector or {}).values())
+
+
 def coverage_of(kind: str, item: Json) -> Coverage | None:
     """None if it isolates no pod."""
     if kind.startswith("Cilium"):
         rules = [rule for rule in (item.get("spec"), *(item.get("specs") or ())) if rule and _isolates(rule)]
-        if kind == "CiliumClusterwideNetworkPolicy":
-            rules = [rule for rule in rules if _cilium_denies_the_rest(rule)]
+        enough = ("ingressDeny", "egressDeny") if kind == "CiliumNetworkPolicy" else ()
+        rules = [rule for rule in rules if any(map(rule.get, enough)) or _cilium_denies_the_rest(rule)]
         return (
             partial(_cilium_covers, [_without_sources(rule["endpointSelector"]) for rule in rules]) if rules else None
         )
     spec = item.get("spec") or {}
     if spec.get("doNotTrack") or spec.get("preDNAT"):  # only for the nodes' own interfaces
         return None
-    if kind.startswith("Global") and not _calico_denies_the_rest(spec):
+    actions = (each["action"] for way in ("ingress", "egress") for each in spec.get(way) or ())
+    if not _calico_denies_the_rest(spec) and (kind.startswith("Global") or "Deny" not in actions):
         return None
     keys = ("namespaceSelector", "selector", "serviceAccountSelector")
     namespaces, pods, accounts = (calico_selectors.parse(spec.get(key) or "") for key in keys)

@@ -52,6 +52,7 @@ class Runner:
     owner: Owner | None
     facts: PodFacts | None  # None if it has ended, is an old revision, or has no template
     runs_once: bool = False
+    lasting: Verdicts = ()  # on a Job itself, which is still there when its pods have ended
 
 
 def group_of(api_version: str) -> str:

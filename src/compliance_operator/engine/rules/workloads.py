@@ -8,6 +8,7 @@ from compliance_operator.core.results.kinds import ADD_ON_POLICY_KINDS, RUNNER_K
 from compliance_operator.core.text.words import counted, some_names
 from compliance_operator.engine.facts.gaps import Absent
 from compliance_operator.engine.facts.inventory import ClusterView
+from compliance_operator.engine.facts.network_policies import block_something
 from compliance_operator.engine.rules.criteria import ClusterCriterion, Offence
 
 
@@ -16,15 +17,18 @@ class WithoutNetworkPolicy(ClusterCriterion):
     harmless_unseen = kinds
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
-        covered = {policy.named.namespace for policy in cluster.of("NetworkPolicy")}
-        if not (bare := [each for each in cluster.of("Namespace") if each.named.name not in covered]):
+        own = defaultdict(list)
+        for policy in cluster.of("NetworkPolicy"):
+            own[policy.named.namespace].append(policy.value)
+        if not (bare := [each for each in cluster.of("Namespace") if not block_something(own[each.named.name])]):
             return
         others = [policy for policy in cluster.of(*ADD_ON_POLICY_KINDS) if policy.value]
         covered = {policy.named.namespace for policy in others}
         wide = [policy.value for policy in others if not policy.named.namespace]
         for each in bare:
             if each.named.name not in covered and not any(covers(each.named.name, each.labels) for covers in wide):
-                yield each.named, None if cluster.sight.lacking(self.kinds) else "has no NetworkPolicy"
+                fault = "its NetworkPolicies block nothing" if own[each.named.name] else "has no NetworkPolicy"
+                yield each.named, None if cluster.sight.lacking(self.kinds) else fault
 
 
 class NamespaceSizes(ClusterCriterion):
