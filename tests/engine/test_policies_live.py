@@ -16,6 +16,8 @@ from compliance_operator.core.results.acceptance import lines_of, pins_of
 from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.engine.collect import cluster as collector
 from compliance_operator.engine.judge.cluster import judge_cluster
+from compliance_operator.engine.rules.own.resolution import resolve
+from compliance_operator.engine.rules.own.sources import Sources
 from compliance_operator.engine.rules.policies import PolicyCriterion
 from compliance_operator.runtime import client
 from compliance_operator.runtime.credentials import ambient
@@ -207,6 +209,18 @@ async def test_a_field_that_a_chart_leaves_empty_is_as_absent_in_a_file_as_to_th
     absent = [found[2] for found in map(WARNING.search, warnings) if found]
     (named,) = judged_files(benchmark_with([present]), [app])["present"].objects
     assert named.detail.split("; ") == absent
+
+
+async def test_a_parameter_that_the_plan_lacks_is_not_taken_from_the_cluster(plane):
+    named = policy("named", on("namespaces"), "true", paramKind={"apiVersion": "v1", "kind": "ConfigMap"})
+    sources = Sources.of(definition([named, bound("named", paramRef={"name": "x", "namespace": "default"})]), "a file")
+
+    checks = [
+        (await scan(plane, resolve(each, CATALOG)))["named"] for each in (sources, Sources.unpacked(sources.packed))
+    ]
+
+    assert [check.status for check in checks] == ["PASS", "ERROR"]
+    assert "the parameter x is missing" in checks[1].reason
 
 
 def waiver(name, check, *objects):

@@ -42,7 +42,8 @@ class PolicyReader:
     async def prepare(self) -> None:
         for policy in self._theirs:
             await self._for([policy], partial(self._find_targets, policy), f"the kinds of {policy.key}")
-            if (kind := policy.spec.param_kind) and not policy.params and any(b.param_ref for b in policy.bindings):
+            lacks_params = not (policy.params or policy.is_sealed) and any(each.param_ref for each in policy.bindings)
+            if lacks_params and (kind := policy.spec.param_kind):
                 await self._for(
                     [policy], partial(self._read_params, policy, kind), f"{kind.kind} objects, its parameters,"
                 )

@@ -200,6 +200,7 @@ class Policy:
     bindings: Sequence[Binding]  # at least one: a policy with none is judged as with one that narrows nothing
     params: Sequence[Mapping[str, Any]] = ()  # those of its paramKind that came with it
     is_ours: bool = False  # then its variable `faults` stands in for validations
+    is_sealed: bool = False  # by a run, with all the parameters that there were
 
     @property
     def matches(self) -> list[Match]:

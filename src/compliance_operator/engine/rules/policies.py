@@ -104,6 +104,7 @@ class ByPolicy(PolicyCriterion):
     cause: str = ""  # why there is none, if it is not just missing
     bindings: list[dict[str, Any]] = Field([])
     params: list[dict[str, Any]] = Field([])  # those of other kinds are passed over
+    is_sealed: bool = False
 
     @cached_property
     def policy(self) -> "Policy":
@@ -126,7 +127,7 @@ class ByPolicy(PolicyCriterion):
         params = [each for each in self.params if (each.get("apiVersion"), each.get("kind")) == kind]
         if not all(isinstance(each.get("metadata"), dict) for each in params):
             raise Unknown(f"A parameter of {self.name} has no metadata.")
-        return Policy(f"policy {self.name}", spec, bindings or [Binding()], params)
+        return Policy(f"policy {self.name}", spec, bindings or [Binding()], params, is_sealed=self.is_sealed)
 
     def details(self, verdict: Verdict, named: NamedObject) -> Iterable[Summarised]:
         return (_as_fault(message.replace(OWNER_NAME, named.name)) for message in verdict.faults)

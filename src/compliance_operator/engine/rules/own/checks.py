@@ -89,7 +89,8 @@ def _by_policy(name: str, sources: Sources) -> tuple[Criterion, str]:
     tests = [each.get("expression") if isinstance(each, dict) else each for each in validations]
     asked = _without(spec, "validations", "failurePolicy", "auditAnnotations")
     parts = [asked, tests, sorted({digest_of(each) for each in scopes or [{}]}), sorted(map(digest_of, parameters))]
-    return ByPolicy(name=name, spec=spec, bindings=bindings, params=parameters), f"policy {digest_of(parts)}"
+    criterion = ByPolicy(name=name, spec=spec, bindings=bindings, params=parameters, is_sealed=sources.is_sealed)
+    return criterion, f"policy {digest_of(parts)}"
 
 
 def _without(fields: Json, *names: str) -> Json:

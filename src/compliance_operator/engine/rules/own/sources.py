@@ -45,6 +45,7 @@ class Sources:
     unreadable: Mapping[str, str] = field(
         default_factory=dict
     )  # by policy: why it, or its parameters, could not be had
+    is_sealed: bool = field(default=False, compare=False)  # by a run, so what it lacks is not looked for
 
     @classmethod
     def of(cls, documents: Iterable[Json], place: str, unreadable: Mapping[str, str] | None = None) -> Self:
@@ -61,7 +62,7 @@ class Sources:
     @classmethod
     def from_text(cls, text: str) -> Self:
         stored = json.loads(text)
-        return cls.of(stored["items"], "the plan", stored.get("unreadable"))
+        return replace(cls.of(stored["items"], "the plan", stored.get("unreadable")), is_sealed=True)
 
     @classmethod
     def unpacked(cls, packed: str) -> Self:
