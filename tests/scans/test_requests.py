@@ -189,10 +189,11 @@ async def test_a_team_asks_an_approver_approves_and_the_next_run_seals_both_name
     await cluster.add_node("worker-1")
     await cluster.start_operator(scan_job={"images": {"builtin": "operator.test/image:1"}})
     await cluster.run_scan(scanner="builtin")
-    cluster.control_plane.kubectl(
-        "create", "clusterrolebinding", team.name, "--clusterrole=compliance-operator-auditor", "--user=alice"
-    )
 
+    async def has_its_report():
+        return (await cluster.kubectl("--as=alice", "get", "cnr", "cis", "-n", team.name)).returncode == 0
+
+    await eventually(has_its_report)
     drafted = await team.cli("alice", "waive", "cis", "5.2.2", "--request", "--reason=It needs the device.")
     applied = await cluster.kubectl("--as=alice", "apply", "-f", "-", stdin=drafted.stdout)
     assert applied.returncode == 0, drafted.stderr + applied.stderr
