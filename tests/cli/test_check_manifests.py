@@ -4,7 +4,7 @@ import json
 import pytest
 import yaml
 
-from tests.cli.outcomes import document, refusal
+from tests.cli.outcomes import document
 from tests.fixtures.objects import PRIVILEGED, as_list, binding, plain, pod_spec, workload
 
 SAFE = workload("Deployment", "safe", pod_spec())
@@ -67,27 +67,36 @@ def test_what_the_files_cannot_tell_is_not_checked(cli, tmp_path):
 
     report = document(cli("check", "manifests", "app.yaml", "--format=json"))
 
-    statuses = {finding["id"]: finding["status"] for finding in report["findings"]}
-    assert [statuses[check] for check in ("5.1.2", "5.1.5", "5.3.2")] == ["NOT_CHECKED"] * 3
-    assert report["result"] != "Compliant"
-
-
-def test_an_object_that_names_no_namespace_is_in_the_one_that_is_given(cli, tmp_path):
-    homeless, elsewhere = (workload("CronJob", str(home), pod_spec(PRIVILEGED), home) for home in (None, "ops"))
-    (tmp_path / "app.yaml").write_text(yaml.safe_dump_all([SHOP, homeless, elsewhere]))
-
-    done = cli("check", "manifests", "app.yaml", "--namespace=shop", "--format=json", "--fail-on=high")
-
-    assert named(done, code=1) == ["None"]
-
-
-def test_what_the_files_cannot_tell_is_not_checked_for_one_namespace_either(cli, tmp_path):
-    (tmp_path / "app.yaml").write_text(yaml.safe_dump_all([SHOP, binding("reader", "defined-elsewhere", "shop")]))
-
-    report = document(cli("check", "manifests", "app.yaml", "--namespace=shop", "--format=json"))
-
-    assert report["result"] != "Compliant"
     assert {finding["id"]: finding["status"] for finding in report["findings"]}["5.1.2"] == "NOT_CHECKED"
+    assert report["result"] == "NonCompliant"
+
+
+def test_what_no_file_could_tell_is_listed_as_out_of_scope(cli, tmp_path):
+    (tmp_path / "app.yaml").write_text(yaml.safe_dump_all([SHOP, SAFE]))
+
+    report = document(cli("check", "manifests", "app.yaml", "--format=json"))
+
+    out_of_scope = set(report["manifests"]["outOfScope"])
+    assert (report["result"], {"5.1.5", "5.3.2", "5.5.1"} - out_of_scope) == ("Compliant", set())
+    assert out_of_scope.isdisjoint(each["id"] for each in report["passed"])
+
+
+def test_files_that_no_check_is_about_are_not_compliant(cli, tmp_path):
+    (tmp_path / "app.yaml").write_text(yaml.safe_dump(SHOP))
+
+    assert document(cli("check", "manifests", "app.yaml", "--format=json", "--fail-on=high"), 1)["result"] == "Error"
+
+
+@pytest.mark.parametrize(("options", "home", "in_default"), [(["-n", "shop"], "shop", []), ([], "default", ["None"])])
+def test_an_object_that_names_no_namespace_gets_one_and_no_other_is_left_out(cli, tmp_path, options, home, in_default):
+    homeless, elsewhere = (workload("CronJob", str(each), pod_spec(PRIVILEGED), each) for each in (None, "ops"))
+    (tmp_path / "app.yaml").write_text(yaml.safe_dump_all([homeless, elsewhere, binding("boss", "cluster-admin")]))
+
+    done = cli("check", "manifests", "app.yaml", *options, "--format=json")
+
+    (privileged,) = (each["objects"] for each in document(done)["findings"] if each["id"] == "5.2.2")
+    assert {each["namespace"] for each in privileged} == {home, "ops"}
+    assert (named(done, "5.1.1"), named(done, "5.6.4")) == (["boss"], in_default)
 
 
 @pytest.mark.parametrize(
@@ -99,11 +108,16 @@ def test_what_the_files_cannot_tell_is_not_checked_for_one_namespace_either(cli,
         (yaml.safe_dump(workload("Pod", "a", pod_spec({"privileged": "true"}))), "not a valid Pod"),
     ],
 )
-def test_a_broken_document_is_refused_with_its_file_and_line(cli, tmp_path, broken, cause):
+def test_a_broken_document_is_an_error_with_its_file_and_line_and_the_rest_is_judged(cli, tmp_path, broken, cause):
     (tmp_path / "bad.yaml").write_text(f"{TEXT}---\n{broken}")
 
-    line = refusal(cli("check", "manifests", "bad.yaml"))
+    (tmp_path / "good.yaml").write_text(yaml.safe_dump(workload("Pod", "other", pod_spec(hostPID=True))))
 
+    done = cli("check", "manifests", ".", "--format=json")
+
+    line = done.stderr.splitlines()[-1]
+    assert (document(done, 2)["result"], named(done, "5.2.3", 2)) == ("Error", ["other"])
+    assert named(done, "unread", 2) == ["bad.yaml"]
     assert cause in line
     assert int(line.partition("bad.yaml:")[2].partition(":")[0]) >= TEXT.count("\n") + 2
 

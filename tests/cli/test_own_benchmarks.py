@@ -58,7 +58,7 @@ def test_check_manifests_judges_by_the_files_policies(cli, file, prefix):
     assert [named[f"{prefix}-{n}"] for n in (1, 2, 4)] == [
         ("FAIL", ["stranger"]),
         ("FAIL", ["nobodys"]),
-        ("NOT_CHECKED", []),
+        ("NOT_APPLICABLE", []),
     ]
 
 

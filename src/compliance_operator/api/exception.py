@@ -4,8 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from compliance_operator.api import names
 from compliance_operator.api.meta import ObjectMeta
 from compliance_operator.core.model import Model, Time
+from compliance_operator.core.results.acceptance import Pins, pins_from
 from compliance_operator.core.results.editions import Edition
 from compliance_operator.core.results.exceptions import AppliedException, ExceptionTerms
 
@@ -31,6 +33,17 @@ class ComplianceException(Model):
     metadata: ObjectMeta
     spec: ExceptionTerms
     status: ExceptionStatus = ExceptionStatus()
+
+    @property
+    def has_pins(self) -> bool:
+        """Its status holds what it has accepted, and it was not renewed since."""
+        until = self.status.accepted_until
+        return until is not None and self.spec.expires.replace(microsecond=0) <= until
+
+    @property
+    def pins(self) -> Pins:
+        stored = self.status.accepted if self.has_pins else []
+        return pins_from([*stored, *self.metadata.annotations.get(names.SEEN, "").split(",")])
 
     def applied_to(self, edition: Edition) -> AppliedException | None:
         """With that benchmark's IDs, or None if it is about no check there. Its expiry is not looked at."""

@@ -38,12 +38,16 @@ examples:
   %(prog)s -o report.html
   %(prog)s --namespace shop --format table --fail-on high
 """
-_MANIFESTS = """Check manifests before they are applied. What needs the live cluster is NOT_CHECKED.
+_MANIFESTS = """Check a repository's manifests, charts and overlays before they are applied.
+A check that no file can answer is out of scope. The file .compliance.yaml can hold the options.
 
 examples:
-  %(prog)s deploy/ -o results.sarif
-  %(prog)s deploy/ --benchmark acme.yaml --format table
-  helm template shop ./chart | %(prog)s - --format table --fail-on high
+  %(prog)s . --format table --fail-on high
+  %(prog)s . --format json -o baseline.json
+  %(prog)s . --baseline baseline.json --exceptions waivers.yaml -o results.sarif
+  helm template shop ./chart | %(prog)s - --namespace shop --format table
+
+If a manifest cannot be read, it reports on the rest and exits 2.
 """
 
 
@@ -52,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     subjects = parser.add_subparsers(title="what to check", metavar="SUBJECT", required=True)
 
     def subject(
-        name: str, summary: str, text: str, check: Callable[..., object], usual: str
+        name: str, summary: str, text: str, check: Callable[..., object] | None, usual: str
     ) -> argparse.ArgumentParser:
         own = subjects.add_parser(
             name, help=summary, description=text + _EXIT_CODES, formatter_class=parser.formatter_class
@@ -60,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         own.set_defaults(check=check, subject=name, namespace="", catalog=catalog)
         add_benchmark_argument(own, catalog, usual)
         add_report_arguments(own)
-        add_fail_on_argument(own, with_new=False)
+        add_fail_on_argument(own, with_new=name == "manifests")
         return own
 
     fitting = "the one for the API server's version"
@@ -75,9 +79,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cluster = subject("cluster", "the objects of a live cluster", _CLUSTER, _check_cluster, fitting)
     add_namespace_argument(cluster)
     add_cluster_arguments(cluster)
-    manifests = subject("manifests", "YAML or JSON files", _MANIFESTS, _check_manifests, NEWEST)
-    manifests.add_argument("files", nargs="+", metavar="FILE", help="a file or a folder; - is standard input")
-    add_namespace_argument(manifests)
+    _add_manifest_arguments(subject("manifests", "files, charts and overlays", _MANIFESTS, None, NEWEST))
+
+
+def _add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=_run_on_manifests)
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a file or a folder; - is standard input")
+    add_namespace_argument(parser, "the namespace of an object that names none; default: default")
+    for option, metavar, meaning in (
+        ("--values", "[CHART=]FILE", "values for every chart, or for the one in that folder"),
+        ("--exclude", "GLOB", "leave these files and folders out, and say so in the report"),
+        ("--exceptions", "FILE", "a file or folder of ComplianceExceptions, as `waive` drafts them"),
+    ):
+        parser.add_argument(option, action="append", default=[], metavar=metavar, help=f"{meaning}; can be repeated")
+    parser.add_argument(
+        "--baseline",
+        default="",
+        metavar="FILE",
+        help="an earlier report in JSON: fail only on what it lacks; without --fail-on, on any of that",
+    )
+    settings = parser.add_mutually_exclusive_group()
+    settings.add_argument(
+        "--settings",
+        default="",
+        metavar="FILE",
+        help="default: .compliance.yaml in the one folder that is checked, or else in the current one",
+    )
+    settings.add_argument("--no-settings", action="store_true", help="read no settings file")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -116,8 +144,7 @@ def _check_cluster(arguments: argparse.Namespace, asked: str) -> tuple[str, Eval
     return CLUSTER, with_cluster(arguments, lambda client: check_cluster(client, arguments.catalog, asked))
 
 
-def _check_manifests(arguments: argparse.Namespace, asked: str) -> tuple[str, Evaluation]:
-    from compliance_operator.cli.common.manifests import applied_in, check_manifests
+def _run_on_manifests(arguments: argparse.Namespace) -> int:
+    from compliance_operator.cli.common.manifests import check_manifests
 
-    evaluation = check_manifests(arguments.files, arguments.output, arguments.catalog.benchmark(asked or NEWEST))
-    return CLUSTER, applied_in(arguments.namespace, evaluation)
+    return check_manifests(arguments)

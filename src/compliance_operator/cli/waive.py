@@ -10,6 +10,7 @@ else then decides each, with `approve` or `reject`.
 examples:
   %(prog)s cis-scan --system --owner platform-team | kubectl apply -f -
   %(prog)s cis-scan 5.2.2 5.2.5 --namespace monitoring -o waivers.yaml
+  %(prog)s report.json 5.2.5 --owner shop-team --reason "It is a node agent."
   %(prog)s cis-scan 5.2.2 -n shop --request -o request.yaml
 """
 
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     if starred := [str(each.named) for entry in entries for each in entry.objects if "*" in str(each.named)]:
         remark(f"Warning: left out, since a * in a waiver matches any text: {some_names(sorted(set(starred)))}.")
     if not waivers:
-        remark(f"Run {report.run.scan_id} has no such open finding.")
+        remark(f"{'The report' if report.converted else f'Run {report.run.scan_id}'} has no such open finding.")
         return 0
     write(arguments.output, (_draft(arguments, report, waiver, requester) for waiver in waivers))
     needs = [

@@ -6,10 +6,9 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
-from compliance_operator.api import names
 from compliance_operator.api.exception import ComplianceException
 from compliance_operator.api.scan import HistoryEntry
-from compliance_operator.core.results.acceptance import Pins, hold, lines_of, pins_from
+from compliance_operator.core.results.acceptance import Pins, hold, lines_of
 from compliance_operator.core.results.editions import Edition
 from compliance_operator.core.results.evaluation import ScannerName
 from compliance_operator.core.results.exceptions import AppliedException, ExceptionType
@@ -48,10 +47,10 @@ async def exceptions_for(
     of_objects = [each for each in found if not each.spec.nodes or CLUSTER in each.spec.nodes]
     if not of_objects or not (record := await _cluster_record(stored)):
         return in_force
-    pins = {each.metadata.name: _own_pins(each) for each in of_objects}
+    pins = {each.metadata.name: each.pins for each in of_objects}
     about = {*map(str.lower, record.passed_ids), *(check.id.lower() for check in record.non_pass_results)}
     relevant = {each.name for each in in_force if about & {*map(str.lower, each.check_ids)}}
-    unpinned = [each for each in of_objects if not _has_pins(each) and each.metadata.name in relevant]
+    unpinned = [each for each in of_objects if not each.has_pins and each.metadata.name in relevant]
     benchmarks = {stored.record.benchmark, *(each.spec.benchmark.lower() for each in unpinned)}
     alike = [each for each in earlier if unpinned and each.has_results and each.benchmark in benchmarks]
     pins |= await _pins_of_old_waivers(client, scan_uid, unpinned, alike)
@@ -65,7 +64,7 @@ async def exceptions_for(
 async def waivers_of_objects(client: Client, edition: Edition, now: datetime) -> list[tuple[AppliedException, Pins]]:
     """Those in force for the cluster-wide checks, each with what it has accepted so far."""
     return [
-        (applied, _own_pins(each))
+        (applied, each.pins)
         for each in await _in_force(client, edition, now, None)
         if each.spec.type is ExceptionType.WAIVER and (not each.spec.nodes or CLUSTER in each.spec.nodes)
         if (applied := each.applied_to(edition))
@@ -97,16 +96,6 @@ async def _with_meanings(client: Client, exception: ComplianceException, edition
     meanings = edition.meant_by(exception.spec, exception.pinned_meanings(edition))
     until = exception.spec.expires.replace(microsecond=0)
     return await _with_status(client, exception, meanings=meanings, meanings_until=until)
-
-
-def _has_pins(exception: ComplianceException) -> bool:
-    until = exception.status.accepted_until
-    return until is not None and exception.spec.expires.replace(microsecond=0) <= until
-
-
-def _own_pins(exception: ComplianceException) -> Pins:
-    stored = exception.status.accepted if _has_pins(exception) else []
-    return pins_from([*stored, *exception.metadata.annotations.get(names.SEEN, "").split(",")])
 
 
 async def _cluster_record(stored: StoredRun) -> NodeRecord | None:
@@ -161,7 +150,7 @@ def _is_same(exception: ComplianceException, then: AppliedException | None, run:
 
 async def _store_pins(client: Client, exception: ComplianceException, pins: Pins) -> None:
     """Before the run is sealed, so that no crash lets a waiver accept the same object twice."""
-    until = exception.status.accepted_until if _has_pins(exception) else exception.spec.expires.replace(microsecond=0)
+    until = exception.status.accepted_until if exception.has_pins else exception.spec.expires.replace(microsecond=0)
     await _with_status(client, exception, accepted=lines_of(pins), accepted_until=until if pins else None)
 
 

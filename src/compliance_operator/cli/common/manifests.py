@@ -1,45 +1,123 @@
-"""The files that `check manifests` is given."""
+"""`check manifests`: from the files and options that it is given to its report and its exit code."""
 
-from collections.abc import Sequence
+import argparse
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
+from compliance_operator.cli.common.benchmarks import benchmark_of
+from compliance_operator.cli.common.fail_on import exit_code
+from compliance_operator.cli.common.gate_settings import Settings, take_settings
+from compliance_operator.cli.common.inputs import shown_name
 from compliance_operator.cli.common.output import remark
+from compliance_operator.cli.common.report_options import write_report
+from compliance_operator.cli.common.saved_reports import saved_report_in
 from compliance_operator.core.errors import CommandError
-from compliance_operator.core.results.evaluation import Evaluation
-from compliance_operator.core.results.objects import NamedObject
+from compliance_operator.core.report.converted import converted_report
+from compliance_operator.core.report.counts import Counts
+from compliance_operator.core.report.gate import NEW
+from compliance_operator.core.report.manifest_baseline import new_since, open_findings
+from compliance_operator.core.report.manifest_scope import ManifestScope
+from compliance_operator.core.report.model import Report
+from compliance_operator.core.results.checks import Status
+from compliance_operator.core.results.evaluation import Role
+from compliance_operator.core.results.failure import Failure
+from compliance_operator.core.results.objects import ManifestObject
+from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.core.text.words import counted, some_names
 from compliance_operator.engine.collect.manifests.intake import Manifests
 from compliance_operator.engine.collect.manifests.repository import Repository
-from compliance_operator.engine.judge.cluster import judge_cluster
+from compliance_operator.engine.judge.manifests import WAIVABLE_IDS, Judged, judge_manifests
 from compliance_operator.engine.rules.benchmarks import Benchmark
+from compliance_operator.engine.rules.catalog import NEWEST
+
+_MOST_UNREAD = 20
+_NOTHING_APPLIES = Failure(
+    reason="NothingEvaluated", message="No check of this benchmark is about anything in these files."
+)
 
 
-def check_manifests(names: Sequence[str], output: str, benchmark: Benchmark) -> Evaluation:
-    repository = Repository(names)
+def check_manifests(arguments: argparse.Namespace) -> int:
+    settings = take_settings(arguments)
+    _require_sense(arguments, settings)
+    benchmark = benchmark_of(arguments, arguments.catalog) or arguments.catalog.benchmark(NEWEST)
+    if not any(Role.CLUSTER in row.roles for row in benchmark.rows):
+        raise CommandError(f"{benchmark.name} has no check for `check manifests`: use `check node`")
+    now, in_force = datetime.now(UTC), None
+    if arguments.exceptions:
+        from compliance_operator.cli.common.exception_files import exceptions_in
+
+        in_force = exceptions_in(arguments.exceptions, benchmark.edition, WAIVABLE_IDS, now)
+    baseline = _baseline(arguments, benchmark)
+    namespace = arguments.namespace or "default"
+    manifests, (evaluation, out_of_scope) = _judged(arguments, benchmark, namespace)
+    account = manifests.account
+    report = converted_report(
+        {CLUSTER: evaluation}, now, command="check manifests", exceptions=in_force.held_to if in_force else None
+    )
+    new = new_since(baseline, report, manifests.sources, WAIVABLE_IDS) if baseline else []
+    scope = ManifestScope(
+        read=manifests.read,
+        namespace=namespace,
+        placed=manifests.placed,
+        passed_over=dict(account.passed_over.most_common()),
+        excluded=account.excluded,
+        out_of_scope=out_of_scope,
+        node_checks=sum(Role.CLUSTER not in row.roles for row in benchmark.rows),
+        settings_file=settings.file,
+        settings=settings.taken,
+        exceptions=list(map(shown_name, arguments.exceptions)),
+        not_in_force=in_force.others if in_force else (),
+        baseline=shown_name(arguments.baseline) if baseline else "",
+        new=new,
+        known=sum(1 for _ in open_findings(report)) - len(new) if baseline else 0,
+    )
+    notes = scope.notes(Counts.of(report.entries).excused)
+    report = replace(report, manifests=scope, remarks=[*notes, *report.remarks])
+    write_report(arguments, report)
+    code = exit_code(arguments, report)
+    for each in account.unread[:_MOST_UNREAD]:
+        remark(f"Not read: {each}")
+    if account.unread[_MOST_UNREAD:]:
+        remark(f"The JSON report lists {len(account.unread) - _MOST_UNREAD:,} more.")
+    return 2 if account.unread else code
+
+
+def _require_sense(arguments: argparse.Namespace, settings: Settings) -> None:
+    inputs = [*arguments.files, *arguments.exceptions, *filter(None, [settings.file])]
+    if [*inputs, arguments.baseline, arguments.benchmark].count("-") > max(1, arguments.files.count("-")):
+        raise CommandError("standard input can be read only once")
+    if arguments.output != "-" and Path(arguments.output).resolve() in (Path(name).resolve() for name in inputs):
+        raise CommandError(f"{arguments.output} is an input, and the report would replace it")
+    if NEW in arguments.fail_on and not arguments.baseline:
+        raise CommandError("--fail-on new needs --baseline, an earlier report in JSON")
+
+
+def _baseline(arguments: argparse.Namespace, benchmark: Benchmark) -> Report | None:
+    if not (name := arguments.baseline):
+        return None
+    baseline, edition = saved_report_in(name), benchmark.edition
+    if not edition.has_checks_of(then := baseline.run.edition) and not edition.ids_from(then):
+        raise CommandError(f"the baseline is of {then.name} and this check of {edition.name}, which share no rule")
+    arguments.fail_on = arguments.fail_on or [NEW]
+    return baseline
+
+
+def _judged(arguments: argparse.Namespace, benchmark: Benchmark, namespace: str) -> tuple[Manifests, Judged]:
+    repository = Repository(arguments.files, arguments.values, arguments.exclude, namespace)
     account = repository.account
-    manifests, report = Manifests(benchmark, account), None if output == "-" else Path(output).resolve()
-    if any(Path(name).resolve() == report for name in names):
-        raise CommandError(f"{output} is an input, and the report would replace it")
+    manifests = Manifests(benchmark, account, namespace)
     for manifest in repository.manifests():
         manifests.take(manifest)
     inventory = manifests.inventory
-    if account.unread:
-        raise CommandError(str(account.unread[0]))
     kinds = [f"{count} {kind}" for kind, count in account.passed_over.most_common()]
     skipped = f"skipped {account.passed_over.total():,} that no rule is about ({some_names(kinds, 6)})"
-    if not manifests.read:
-        raise CommandError(f"the files hold no workload, role or binding to check{f'; {skipped}' if kinds else ''}")
+    if not manifests.read and not account.unread:
+        left_out = [*[skipped] * bool(kinds), *[f"excluded {some_names(account.excluded)}"] * bool(account.excluded)]
+        raise CommandError("; ".join(["the files hold no workload, role or binding to check", *left_out]))
     remark(f"Read {counted(manifests.read, 'object')}{f', and {skipped}' if kinds else ''}.")
-    return judge_cluster(inventory, benchmark)
-
-
-def applied_in(namespace: str, evaluation: Evaluation) -> Evaluation:
-    """As with `kubectl apply -n`, an object that names no namespace is in this one. Most charts name none."""
-
-    def placed(named: NamedObject) -> NamedObject:
-        return named if named.home or named.kind.startswith("Cluster") else replace(named, namespace=namespace)
-
-    checks = [check.model_copy(update={"objects": list(map(placed, check.objects))}) for check in evaluation.checks]
-    homes = {named.home for check in checks for named in check.objects}
-    return replace(evaluation, checks=checks, namespaces=sorted({*evaluation.namespaces, *homes} - {""}))
+    unread = [ManifestObject("File", file, "", cause, file=file, line=line) for file, line, cause in account.unread]
+    judged = judge_manifests(inventory, benchmark, unread)
+    if all(check.status is Status.NOT_APPLICABLE for check in judged.evaluation.checks):
+        judged = judged._replace(evaluation=judged.evaluation.failed(_NOTHING_APPLIES))
+    return manifests, judged

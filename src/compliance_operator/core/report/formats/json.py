@@ -10,6 +10,7 @@ from compliance_operator.core.report.by_owner import Owned, by_owner
 from compliance_operator.core.report.by_subject import NEVER_MET, by_control
 from compliance_operator.core.report.counts import Counts
 from compliance_operator.core.report.fix_first import Fix, fix_first
+from compliance_operator.core.report.manifest_scope import ManifestScope
 from compliance_operator.core.report.model import NodeReport, Report, applicable_pass_rate, pass_rate
 from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.objects import ManifestObject
@@ -52,7 +53,9 @@ def render(report: Report) -> Iterator[str]:
             "counts": Counts.of(report.entries)._asdict(),
             "owners": [_owned(each) for each in by_owner(report)],
             "fixFirst": [_fix(each) for each in fix_first(report)],
-            "newFindings": None if report.converted else report.new_count,
+            "newFindings": None
+            if report.converted and not (report.manifests and report.manifests.baseline)
+            else report.new_count,
             "baseline": None if report.converted or run.is_detail_only else {"scanID": report.baseline.scan_id or None},
             "openManualChecks": report.count(Standing.MANUAL),
             "excused": report.count(Standing.EXCUSED),
@@ -72,6 +75,7 @@ def render(report: Report) -> Iterator[str]:
             "origin": whole(run.origin),
             "seal": whole(run.seal) if run.seal else None,
             "framework": _framework(report) if report.framework else None,
+            "manifests": _manifests(report.manifests) if report.manifests else None,
         }
     )
 
@@ -95,6 +99,21 @@ def _fix(fix: Fix) -> dict[str, Any]:
         "nodes": list(fix.nodes),
         "checks": [entry.id for entry in fix.checks],
         "closes": fix.by_severity,
+    }
+
+
+def _manifests(scope: ManifestScope) -> dict[str, Any]:
+    return {
+        "objects": scope.read,
+        "namespace": scope.namespace,
+        "passedOver": dict(scope.passed_over),
+        "excluded": list(scope.excluded),
+        "outOfScope": list(scope.out_of_scope),
+        "settingsFile": scope.settings_file or None,
+        "settings": dict(scope.settings),
+        "exceptionFiles": list(scope.exceptions),
+        "exceptionsNotInForce": list(scope.not_in_force),
+        "baseline": scope.baseline or None,
     }
 
 
@@ -179,7 +198,7 @@ def _finding(report: Report, entry: Entry) -> dict[str, Any]:
 def object_fields(entry: Entry, offender: Offender) -> dict[str, Any]:
     named = offender.named
     fields = {"kind": named.kind, "namespace": named.namespace, "name": named.name, "detail": named.detail}
-    place = {"file": named.file, "line": named.line} if isinstance(named, ManifestObject) else {}
+    place = {"file": named.file, "line": named.line, "group": named.group} if isinstance(named, ManifestObject) else {}
     more: dict[str, Any] = {"faults": named.faults, **place}
     if departure := entry.departures.get(named.key):
         name = departure.exception.name
