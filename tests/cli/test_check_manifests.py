@@ -129,4 +129,4 @@ def test_a_link_to_a_folder_is_followed_once(cli, tmp_path):
     (tmp_path / "app/base").symlink_to("../base")
     (tmp_path / "base/loop").symlink_to("../app")
 
-    assert named(cli("check", "manifests", "app", "--format=json")) == ["risky"]
+    assert named(cli("check", "manifests", ".", "--format=json")) == ["risky"]

@@ -14,11 +14,11 @@ from compliance_operator.api import names
 from compliance_operator.cli.common.cluster import (
     add_cluster_arguments,
     add_run_argument,
-    add_scan_argument,
     with_cluster,
 )
 from compliance_operator.cli.common.output import add_output_argument, remark
 from compliance_operator.cli.common.report_options import require_node
+from compliance_operator.cli.common.saved_reports import names_a_report, saved_report_in
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.seal import sha256
@@ -32,7 +32,7 @@ _MOST_DAYS = 3650
 
 
 def add_draft_arguments(parser: argparse.ArgumentParser, node_help: str) -> None:
-    add_scan_argument(parser)
+    parser.add_argument("name", metavar="NAME", help="the ComplianceScan, or a report in JSON, such as report.json")
     add_run_argument(parser)
     parser.add_argument("--node", default="", help=node_help)
     parser.add_argument("--owner", default="", help="who answers for them, if that is one person or team")
@@ -52,7 +52,12 @@ def report_to_draft_from(arguments: argparse.Namespace, namespace: str = "") -> 
         scan = await scan_as_allowed(client, arguments.name, namespace)
         return await scan.report(scan.ended_run(arguments.scan_id), only_node=arguments.node, namespace=namespace)
 
-    report = with_cluster(arguments, read)
+    if not names_a_report(arguments.name):
+        report = with_cluster(arguments, read)
+    elif arguments.scan_id:
+        raise CommandError("--scan-id chooses among a scan's runs, and so cannot go with a file")
+    else:
+        report = saved_report_in(arguments.name, arguments.node, namespace)
     require_node(report)
     for problem in report.problems:
         remark(f"Warning: {problem}")

@@ -8,6 +8,7 @@ from compliance_operator.core.report.by_subject import NEVER_MET, by_control
 from compliance_operator.core.report.counts import Counts, findings_in
 from compliance_operator.core.report.departures import LABELS, departures_of
 from compliance_operator.core.report.fix_first import fix_first
+from compliance_operator.core.report.formats import table_of_manifests
 from compliance_operator.core.report.gate import new_in_words
 from compliance_operator.core.report.model import Report, applicable_pass_rate
 from compliance_operator.core.report.overview import worst_first
@@ -36,20 +37,26 @@ def render(report: Report) -> Iterator[str]:
     yield from _fix_first(report)
     yield from _overdue(report)
     yield from _owners(report)
-    if report.nodes and not report.only_node:
+    if report.nodes and not report.only_node and not report.manifests:
         yield "\n"
         yield from _nodes(report)
     for standing, heading in _HEADINGS.items():
         if entries := report.having(standing):
-            yield f"\n{heading} ({_extent(entries, standing)}):\n"
-            lines = columns([("ID", "STATUS", "SEVERITY", "NODES", "CHECK"), *map(_row, entries)])
+            is_untold = report.manifests and standing is Standing.MANUAL
+            yield f"\n{'Left open by the files' if is_untold else heading} ({_extent(entries, standing)}):\n"
+            checks = [_row(entry, of_objects=bool(report.manifests)) for entry in entries]
+            lines = columns(
+                [("ID", "STATUS", "SEVERITY", "OBJECTS" if report.manifests else "NODES", "CHECK"), *checks]
+            )
             yield next(lines)
             for line, entry in zip(lines, entries, strict=True):
                 yield line
                 yield from _odd_nodes(report, entry)
-                yield from _objects(report, entry)
-        if standing is Standing.ERROR:
+                yield from (table_of_manifests.details if report.manifests else _objects)(report, entry)
+        if standing is Standing.ERROR and not report.manifests:
             yield from _causes(entries)
+    if report.manifests:
+        yield from table_of_manifests.exceptions(report)
     yield from _approvals(report)
     if departures := departures_of(report.run):
         origin = report.run.tailoring and report.run.tailoring.origin
@@ -74,6 +81,7 @@ def _fix_first(report: Report) -> Iterator[str]:
     for fix in fix_first(report):
         closes = ", ".join(f"{count:,} {severity}" for severity, count in fix.by_severity.items() if count)
         where = f" on {some_names(fix.nodes, 1)}" if fix.nodes else ""
+        where += f" ({fix.named.place})" if isinstance(fix.named, ManifestObject) else ""
         rows.append((closes, fix.subject + where, some_names([entry.id for entry in fix.checks], 4)))
     if rows[1:]:
         yield "\nFix first:\n"
@@ -144,6 +152,7 @@ def _heading(report: Report) -> list[tuple[str, str]]:
     scanned = f"{coverage.scanned:,} of {counted(coverage.matching, 'node')}"
     scanned += "".join(f", {count:,} {what}" for what, count in gaps.items() if count)
     owner = report.owner or (report.namespace and report.owners.of_namespace(report.namespace))
+    objects = table_of_manifests.coverage(report.manifests) if report.manifests else "no nodes, only objects"
     skipped = [f"{node.node_name} ({node.reason})" for node in run.skipped_nodes if not report.only_node]
     return [
         *(("Problem:", problem) for problem in report.problems[: report.seal_is_broken]),
@@ -157,11 +166,7 @@ def _heading(report: Report) -> list[tuple[str, str]]:
         *([("Owner:", owner)] if owner else []),
         *([("Namespace:", report.namespace)] if report.namespace else []),
         *([("Node:", report.only_node)] if report.only_node and not report.namespace and not report.owner else []),
-        *(
-            []
-            if report.only_node
-            else [("Coverage:", "no nodes, only objects" if report.has_only_objects else scanned)]
-        ),
+        *([] if report.only_node else [("Coverage:", objects if report.has_only_objects else scanned)]),
         *([("Skipped:", some_names(skipped))] if skipped else []),
         (
             "Checks:",
@@ -190,9 +195,10 @@ def _nodes(report: Report) -> Iterator[str]:
         yield f"and {len(report.nodes) - _MOST_NODES:,} more, with no more findings than these\n"
 
 
-def _row(entry: Entry) -> tuple[object, ...]:
+def _row(entry: Entry, *, of_objects: bool = False) -> tuple[object, ...]:
     exception = f"[{entry.exception.name}] " if entry.exception else ""
-    return entry.id, entry.status, entry.severity, len(entry.nodes), exception + entry.rule.description
+    count = sum(each.standing is entry.standing for each in entry.objects) if of_objects else len(entry.nodes)
+    return entry.id, entry.status, entry.severity, count, exception + entry.rule.description
 
 
 def _odd_nodes(report: Report, entry: Entry) -> Iterator[str]:
@@ -212,11 +218,10 @@ def _objects(report: Report, entry: Entry) -> Iterator[str]:
     )
     worth_a_line = (p for p in pairs if p[0] or not p[1].exception or p[1].named.key in entry.departures)
     shown = sorted(worth_a_line, key=lambda pair: (bool(pair[1].exception), not pair[0]))
-    most = len(shown) if report.namespace or report.owner or report.command == "check manifests" else _MOST_OBJECTS
+    most = len(shown) if report.namespace or report.owner else _MOST_OBJECTS
     for is_new, (named, _, exception) in shown[:most]:
         mark = f"[{'new, ' * is_new}under {exception.name}] " if exception else "[new] " * is_new
-        place = f" ({named.file}:{named.line})" if isinstance(named, ManifestObject) else ""
-        yield f"    {one_line(f'{mark}{named}{place}: {named.detail}')}\n"
+        yield f"    {one_line(f'{mark}{named}: {named.detail}')}\n"
         if departure := entry.departures.get(named.key):
             yield f"      {one_line(departure_in_words(departure))}\n"
     if len(shown) > most:
