@@ -67,6 +67,21 @@ def test_a_plan_with_no_findings_still_has_the_verdict():
     assert (row["description"], row["state"], row["result"]) == ("No findings", "", "Compliant")
 
 
+def test_json_csv_and_the_table_agree_on_what_is_overdue():
+    report = forty_days_on()
+    saved = as_json(report, "json")
+    on_nodes, on_objects = (each for each in saved["findings"] if each["standing"] == "open")
+    assert (saved["overdueFindings"], saved["allowedDays"]) == (2, {"high": 30, "medium": 90, "low": 180})
+    assert on_nodes["age"] == {"firstSeen": MAY, "days": 40, "atLeast": False, "due": JUNE_27, "overdue": True}
+    assert [(each["nodes"], each["days"]) for each in on_nodes["agesOnNodes"]] == [(["a"], 40), (["b"], 0)]
+    assert [each["name"] for each in on_objects["objects"] if each["age"]["overdue"]] == ["web"]
+    assert [row["name"] or row["nodeName"] for row in rows_of(report, "csv") if row["overdue"] == "true"] == [
+        "a",
+        "web",
+    ]
+    assert "Overdue (2 findings)" in rendered(report, "table").decode()
+
+
 def test_the_gate_fails_on_what_is_overdue_or_has_no_date():
     first = stored_run({"a": node(), "unscored": node(severity="info")})
     late = stored_run({"a": node()}, days_later=31, after=first)

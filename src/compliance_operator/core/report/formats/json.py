@@ -1,5 +1,6 @@
 """The JSON report, as docs/report-json.md describes it. Within a version, keys are only ever added."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -12,6 +13,7 @@ from compliance_operator.core.report.counts import Counts
 from compliance_operator.core.report.fix_first import Fix, fix_first
 from compliance_operator.core.report.manifest_scope import ManifestScope
 from compliance_operator.core.report.model import NodeReport, Report, applicable_pass_rate, pass_rate
+from compliance_operator.core.results.ages.reading import Age
 from compliance_operator.core.results.checks import Severity
 from compliance_operator.core.results.objects import ManifestObject
 from compliance_operator.core.results.outcomes import Entry, Evidence, Offender, Standing
@@ -57,6 +59,8 @@ def render(report: Report) -> Iterator[str]:
             if report.converted and not (report.manifests and report.manifests.baseline)
             else report.new_count,
             "baseline": None if report.converted or run.is_detail_only else {"scanID": report.baseline.scan_id or None},
+            "overdueFindings": report.overdue_count if run.ages else None,
+            "allowedDays": whole(run.ages.allowed_days) if run.ages else None,
             "openManualChecks": report.count(Standing.MANUAL),
             "excused": report.count(Standing.EXCUSED),
             "coverage": report.coverage._asdict(),
@@ -183,9 +187,13 @@ def _finding(report: Report, entry: Entry) -> dict[str, Any]:
         "exception": entry.exception.name if entry.exception else None,
         "nodes": entry.nodes,
         "newOnNodes": report.new_nodes.get(entry, []),
+        "age": _age(report.age(entry)),
+        "agesOnNodes": _ages_on_nodes(report, entry),
         "values": [_value(entry, evidence, nodes) for evidence, nodes in entry.evidence.items()],
         "objects": (
-            object_fields(entry, each) | _where_given(owner=report.owner_of(each.named)) for each in entry.objects
+            object_fields(entry, each)
+            | _where_given(owner=report.owner_of(each.named), age=_age(report.age(entry, offender=each)))
+            for each in entry.objects
         ),
         "owner": None if entry.objects else report.owner_of(None) or None,
         **_where_given(
@@ -193,6 +201,23 @@ def _finding(report: Report, entry: Entry) -> dict[str, Any]:
             newObjects=[object_fields(entry, each) for each in entry.objects if report.is_new(entry, each)],
         ),
     }
+
+
+def _age(age: Age | None) -> dict[str, Any] | None:
+    return age and {
+        "firstSeen": timestamp(age.first_seen),
+        "days": age.days,
+        "atLeast": age.at_least,
+        "due": age.due and timestamp(age.due),
+        "overdue": age.is_overdue if age.is_tracked else None,
+    }
+
+
+def _ages_on_nodes(report: Report, entry: Entry) -> list[dict[str, Any]]:
+    alike = defaultdict(list)
+    for node, age in zip(() if entry.objects else entry.nodes, report.ages.get(entry, ()), strict=False):
+        alike[age].append(node)
+    return [{**(_age(age) or {}), "nodes": alike[age]} for age in sorted(alike, key=lambda age: age.first_seen)]
 
 
 def object_fields(entry: Entry, offender: Offender) -> dict[str, Any]:
