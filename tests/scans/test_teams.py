@@ -16,7 +16,7 @@ from tests.cluster.configured import flags_for
 from tests.cluster.waiting import eventually
 from tests.fixtures.builtin_output import cluster_evaluation
 from tests.fixtures.catalog import log_of
-from tests.fixtures.objects import PRIVILEGED, as_list, binding, plain, pod_spec, workload
+from tests.fixtures.objects import PRIVILEGED, as_list, binding, plain, pod_spec, role, workload
 from tests.fixtures.teams import objects_of
 from tests.scans.test_objects import waive
 
@@ -179,3 +179,27 @@ async def test_only_what_changed_is_written_and_nothing_doubtful_looks_clean(clu
     await cluster.api.delete(SCANS, "cis", options={"propagationPolicy": "Orphan"})
     await cluster.until_count(HEARTBEATS, 0)
     await cluster.until_count(NAMESPACE_REPORTS, 0)
+
+
+async def test_check_cluster_judges_what_a_team_can_list_and_passes_nothing_else(cluster, teams):
+    shop = teams.shop
+    wild = role("wild", [{"apiGroups": ["apps"], "resources": ["*"], "verbs": ["get"]}], shop)
+    robot = workload(
+        "Deployment", "robot", pod_spec(automountServiceAccountToken=True, serviceAccountName="deployer"), shop
+    )
+    teams.apply(*objects_of(shop, teams.bank), wild, robot)
+    command = ("check", "cluster", "-n", shop, "--benchmark=cis-1.12", "--format=json")
+
+    own, admins = document(await teams.cli(*command)), document(await cluster.cli(*command))
+
+    assert (own["result"], own["summary"]["error"]) == ("NonCompliant", 0)
+    assert open_objects(own) == {each for each in open_objects(admins) if each[1] != "ClusterRoleBinding"}
+    assert open_objects(own) >= {
+        ("5.2.2", "Deployment", "cart"),
+        ("5.1.3", "Role", "wild"),
+        ("5.1.2", "RoleBinding", "alice"),
+    }
+    assert set() < {each["id"] for each in own["passed"]} < {each["id"] for each in admins["passed"]}
+    assert next(each["status"] for each in own["findings"] if each["id"] == "5.1.1") == "NOT_CHECKED"
+    assert "clusterrolebindings, clusterroles" in " ".join(own["caveats"])
+    assert document(await teams.cli(*command[:3], teams.bank, *command[4:]))["result"] == "Error"

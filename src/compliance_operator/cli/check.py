@@ -17,6 +17,7 @@ from compliance_operator.cli.common.report_options import (
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.report.converted import converted_report
 from compliance_operator.core.results.evaluation import Evaluation, Role
+from compliance_operator.core.results.owners import DEFAULT_OWNER_LABEL
 from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.core.scanners.roles import widest
 from compliance_operator.engine.collect.node.reader import NodeReader
@@ -77,7 +78,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: what its processes and manifests show",
     )
     cluster = subject("cluster", "the objects of a live cluster", _CLUSTER, _check_cluster, fitting)
-    add_namespace_argument(cluster)
+    add_namespace_argument(cluster, "report on this namespace alone; its `admin` role is then enough")
+    cluster.add_argument(
+        "--owner-label",
+        default=DEFAULT_OWNER_LABEL,
+        metavar="KEY",
+        help=f"the label of a namespace that names its owner; default: {DEFAULT_OWNER_LABEL}",
+    )
     add_cluster_arguments(cluster)
     _add_manifest_arguments(subject("manifests", "files, charts and overlays", _MANIFESTS, None, NEWEST))
 
@@ -141,7 +148,8 @@ def _check_cluster(arguments: argparse.Namespace, asked: str) -> tuple[str, Eval
     from compliance_operator.cli.common.cluster import with_cluster
     from compliance_operator.engine.collect.cluster import check_cluster
 
-    return CLUSTER, with_cluster(arguments, lambda client: check_cluster(client, arguments.catalog, asked))
+    scope = {"owner_label": arguments.owner_label, "namespace": arguments.namespace}
+    return CLUSTER, with_cluster(arguments, lambda client: check_cluster(client, arguments.catalog, asked, **scope))
 
 
 def _run_on_manifests(arguments: argparse.Namespace) -> int:
