@@ -15,6 +15,17 @@ COPY ${SCAP_CONTENT} /scap-content/scap-rule.xml
 # A file that is no SCAP content fails here, not on every node.
 RUN chmod 444 /scap-content/scap-rule.xml && oscap info --profiles /scap-content/scap-rule.xml
 
+# helm and kubectl, from conda-forge, with which `check manifests` renders charts and overlays.
+FROM ${BASE_IMAGE} AS renderers
+COPY hack/install_tools.py hack/install_renderers.py constraints.txt /usr/src/hack/
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle SSL_CERT_FILE=/run/secrets/ca-bundle; fi \
+    && python3 -m venv /tmp/build/venv \
+    && /tmp/build/venv/bin/pip install --quiet --no-cache-dir --disable-pip-version-check \
+        --constraint /usr/src/hack/constraints.txt py-rattler \
+    && HOME=/tmp/build TMPDIR=/tmp/build /tmp/build/venv/bin/python /usr/src/hack/install_renderers.py /out \
+    && rm -rf /tmp/build
+
 # Dependencies have a layer of their own, so that a change to the source rebuilds only the last two stages.
 FROM ${BASE_IMAGE} AS dependencies
 ENV PATH=/opt/venv/bin:/usr/local/bin:/usr/bin:/bin
@@ -41,6 +52,7 @@ RUN --mount=type=secret,id=ca-bundle \
     && chmod -R a+rX /out
 
 FROM dependencies AS operator
+COPY --from=renderers /out/ /usr/local/bin/
 COPY --from=build /out /
 USER 65532:65532
 ENTRYPOINT ["/compliance-operator"]

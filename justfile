@@ -54,6 +54,15 @@ bench-cluster *ARGS:
 bench-namespaces *ARGS:
     @python -m bench.namespaces "$@"
 
+# `check manifests` against trivy and checkov, and its memory on 10,000 objects
+bench-manifests *ARGS:
+    @python -m bench.check_manifests "$@"
+
+# What `check manifests` names in each folder, against `check cluster` once it is created on a real API server
+[no-cd]
+compare-manifests *FOLDERS:
+    @PYTHONPATH="{{justfile_directory()}}${PYTHONPATH:+:$PYTHONPATH}" python -m bench.compare_manifests "$@"
+
 # Write the CRDs, docs/fields.md, docs/rules.md and the manifests again, after a change to the models, rules or chart
 generate:
     python hack/generate_crds.py

@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import policies, workloads
+from bench import peers, policies, workloads
 from bench.processes import peak_mib, peak_with_children_mib, seconds
 from bench.simulation import memory_mib
 from compliance_operator.core.results.kinds import KINDS
@@ -23,28 +23,21 @@ from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.runtime.client import connect
 from compliance_operator.runtime.credentials import ambient
 from compliance_operator.store.kinds import NODE_RESULTS
-from hack.install_tools import install
 from tests.cluster.cluster import Cluster
-from tests.cluster.control_plane import ROOT, ControlPlane, free_port
+from tests.cluster.control_plane import ROOT, ControlPlane
 from tests.cluster.kubelet import Kubelets
 from tests.cluster.operator import PROGRAM
 
-TRIVY = "0.70.0"
 # trivy takes minutes at 1,000 pods, and at 100 our time is nearly all start-up.
 TRIVY_PODS, SMALL_PODS, ROUNDS = 250, 1000, 3
 CHECK = [PROGRAM, "check", "cluster", "--format=json"]
 
 
 async def trivy_ratio(folder, pods):
-    prefix = Path(os.environ["COMPLIANCE_CACHE"]) / f"trivy-{TRIVY}"
-    if not (prefix / "bin/trivy").exists():
-        await install(prefix, [f"trivy =={TRIVY}"])
-    offline = "--skip-check-update --skip-db-update --offline-scan --skip-version-check --disable-telemetry"
-    scope = "--scanners=misconfig,rbac --skip-images --disable-node-collector --format=json --timeout=30m"
-    command = [prefix / "bin/trivy", "k8s", f"--cache-dir={folder / 'trivy'}", *offline.split(), *scope.split()]
-    # Nothing listens there, so it reaches no host but loopback, which is never proxied.
-    nowhere = dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), f"http://127.0.0.1:{free_port()}") | {"NO_PROXY": ""}
-    theirs = seconds(command, env={"KUBECONFIG": os.environ["KUBECONFIG"], "HOME": str(folder), **nowhere})
+    offline = [*peers.TRIVY_OFFLINE, "--skip-db-update", "--offline-scan"]
+    scope = "--scanners=misconfig,rbac --skip-images --disable-node-collector --format=json"
+    command = [await peers.trivy(), "k8s", f"--cache-dir={folder / 'trivy'}", *offline, *scope.split()]
+    theirs = seconds(command, env={"KUBECONFIG": os.environ["KUBECONFIG"], **peers.offline(folder)})
     ours = statistics.median(seconds(CHECK) for _ in range(ROUNDS))
     return {"trivy_ratio": round(ours / theirs, 3), "trivy_pods": pods, "trivy_seconds": round(theirs, 1)}
 

@@ -31,7 +31,7 @@ async def add_teams(api, numbers, deployments):
             await _create(api, plain("v1", "Namespace", namespace, labels={"owner": f"owner-{number // 5}"}))
             await _create(api, binding(f"lead-{number}", "admin", namespace))
             for index in range(number * deployments, (number + 1) * deployments):
-                await _create(api, workload("Deployment", f"app-{index}", _spec(index), namespace))
+                await _create(api, workload("Deployment", f"app-{index}", spec_of(index), namespace))
 
     await asyncio.gather(*(work() for _ in range(8)))
 
@@ -50,7 +50,7 @@ async def _add_namespace(api, number):
     await _create(api, plain("v1", "ServiceAccount", "default", namespace))
     await _create(api, role("reader", [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}], namespace))
     for index in range(number * count, (number + 1) * count):
-        name, spec = f"app-{index}", _spec(index)
+        name, spec = f"app-{index}", spec_of(index)
         await _create(
             api, binding(name, "reader", namespace, "Role") if index % 2 else binding(name, "view", namespace)
         )
@@ -60,7 +60,7 @@ async def _add_namespace(api, number):
             await _create(api, workload("Pod", f"{name}-1-{pod}", spec, namespace, labels={"app": name}), replicas)
 
 
-def _spec(index):
+def spec_of(index):
     """Three in four say nothing of security, as most workloads do, and so fail several checks each."""
     spec = pod_spec(PRIVILEGED if index % PRIVILEGED_EVERY == 0 else None)
     (container,) = spec["containers"]

@@ -101,7 +101,8 @@ build_images() {
     cached kubernetes "$(fingerprint "$here/Containerfile" "$TOOLS/kubeadm")" build_kubernetes &
     builds+=($!)
   fi
-  cached operator "$(cd "$REPOSITORY" && fingerprint Containerfile pyproject.toml constraints.txt src)" build_operator &
+  cached operator "$(cd "$REPOSITORY" && fingerprint Containerfile pyproject.toml constraints.txt hack/install_*.py src)" \
+    build_operator &
   builds+=($!)
   build_scanners &
   builds+=($!)
