@@ -18,7 +18,8 @@ from tests.cluster.control_plane import ROOT, TOOLS
 FILES = [ROOT / "tests/fixtures/repositories.toml", ROOT.parent / "shared/cases/manifests.toml"]
 CASES = {name: case for file in FILES if file.exists() for name, case in tomllib.loads(file.read_text()).items()}
 SHORT_FOR = {
-    "POD": "apiVersion: v1\nkind: Pod\nmetadata:\n  name: NAME\nspec: {hostPID: true, containers: [{name: a, image: a}]}\n",
+    "POD": "apiVersion: v1\nkind: Pod\nmetadata:\n  name: NAME\n"
+    "spec: {hostPID: true, containers: [{name: a, image: a}]}\n",
     "CHART": "apiVersion: v2\nname: NAME\nversion: 1.0.0\n",
 }
 CHART = {"app/Chart.yaml": "@CHART(app)"}

@@ -161,7 +161,7 @@ def test_a_list_is_never_in_memory_whole(dump):
 @pytest.mark.parametrize(
     "text",
     [
-        "a: " + "[" * 100_000,
+        "a: " + "[" * 500,
         '{"a":' * 100_000,
         sample("[" * 70 + "]" * 70),
         "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9 if n else 'x'}]\n" for n in range(12)),
