@@ -23,7 +23,7 @@ from compliance_operator.core.scanners.streams.sections import (
 _MAX_ALIASED_VALUES = 5 * MAX_OBJECT_VALUES  # in all the items of a List
 _CHARACTERS_IN_A_VALUE = 32  # so that aliases of a long text count for what they cost
 _NO_KEY, _MERGE = object(), object()
-_ACTION = re.compile(r"""^(?:[^"'#]|"[^"]*"|'[^']*')*?(?:\{\{|\{%|<%)|\{\{[^{}]*["'|]""")
+_ACTION = re.compile(r"""^(?:[^"'#]|"[^"]*"|'[^']*')*?(?:\{\{(?:-|/\*|.*\}\})|\{%|<%)|\{\{[^{}]*["'].*\}\}""")
 _ONLY_DIRECTIVES = re.compile(r"(?:\s|[%#].*+)*+")
 
 

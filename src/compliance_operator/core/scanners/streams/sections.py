@@ -19,7 +19,7 @@ _MARKS = (
 )
 # An escape can spell either word.
 _KEY = re.compile(r"""\b(apiversion|kind)["']?\s*:|\\(?:x|u00|U000000)[4-7]""", re.IGNORECASE)
-_TOP_KEY = re.compile(r"\n(?:apiVersion: *\S*v\d|kind: *[A-Z])")
+_TOP_KEY = re.compile(r'\n(?:\{\s*")?(?:apiVersion"?: *\S{0,253}v\d|kind"?: *"?[A-Z])')
 
 
 @dataclass

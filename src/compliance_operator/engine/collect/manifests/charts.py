@@ -79,6 +79,7 @@ class Chart:
     workshop: Workshop
     account: Account
     _files: int = 0
+    _sources: dict[str, Path] = field(default_factory=dict)
     _lines: SourceLines = field(default_factory=SourceLines)
 
     def manifests(self, values: Sequence[Path], namespace: str) -> Iterator[Manifest]:
@@ -106,7 +107,8 @@ class Chart:
             yield manifest._replace(group=str(self.place.shown))
 
     def _locate(self, source: str, item: dict[str, Any]) -> tuple[str, int]:
-        real = source_in(self.place.real, source, self.bounds)
+        if not (real := self._sources.get(source)):
+            real = self._sources[source] = source_in(self.place.real, source, self.bounds)
         return str(shown_near(real, self.place)), 1 if real.name == CHART else self._lines.line_of(item, real)
 
     def _copy(self, folder: Path, copy: Path, above: tuple[Path, ...]) -> None:

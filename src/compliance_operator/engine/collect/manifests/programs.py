@@ -93,7 +93,9 @@ def _limited(command: Sequence[str], **options: Any) -> tuple[int, bytes]:
                 os.killpg(process.pid, signal.SIGKILL)
 
         if sys.platform == "linux":
-            for limit, most in ((resource.RLIMIT_DATA, MAX_MEMORY_BYTES), (resource.RLIMIT_FSIZE, MAX_OUTPUT_BYTES)):
+            limits = {resource.RLIMIT_DATA: MAX_MEMORY_BYTES, resource.RLIMIT_FSIZE: MAX_OUTPUT_BYTES}
+            limits[resource.RLIMIT_CPU] = MAX_SECONDS_IN_ALL  # should we be killed first
+            for limit, most in limits.items():
                 with suppress(OSError, ValueError):  # it has ended, or has a lower limit already
                     resource.prlimit(process.pid, limit, (most, most))
         timer = threading.Timer(MAX_SECONDS, end)

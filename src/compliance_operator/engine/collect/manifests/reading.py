@@ -18,6 +18,11 @@ _VERSION = re.compile(r"(?:[\w.-]+/)?v\d+(?:(?:alpha|beta)\d+)?")
 _BODIES = {"metadata", "spec", "rules", "subjects", "items"}
 _KNOWN_KINDS = {kind.lower() for kind in KINDS} | {"list"}
 _NO_KIND = "with no kind"
+# What they hide may be a manifest.
+_STAND_INS = {
+    "\0GITCRYPT": "is locked by git-crypt",
+    "version https://git-lfs.github.com/": "is a pointer of Git LFS: run `git lfs pull` first",
+}
 
 
 def manifests_in(
@@ -27,6 +32,8 @@ def manifests_in(
     sections, broken, origin = Sections(source), [], ""
     try:
         while sections.advance():
+            if cause := next((cause for mark, cause in _STAND_INS.items() if sections.head.startswith(mark)), ""):
+                raise Broken(cause, 0)
             origin = comment[1].strip() if (comment := _SOURCE.match(sections.head)) else origin
             try:
                 for line, item in _objects(sections, account):

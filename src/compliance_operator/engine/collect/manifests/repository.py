@@ -44,7 +44,7 @@ class Repository:
         ]
         built, patches = {each.real for each in kustomizations}, set()
         if charts or kustomizations:
-            with tempfile.TemporaryDirectory(prefix="compliance-") as folder:
+            with _temporary_folder() as folder:
                 workshop = Workshop(Path(folder))
                 for place in charts:
                     chart = Chart(place, self._bounds, self._exclusions, workshop, self.account)
@@ -118,6 +118,13 @@ class Repository:
                 yield manifest
             elif str(excluded) not in self.account.excluded:
                 self.account.excluded.append(str(excluded))
+
+
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="compliance-")
+    except OSError:
+        raise CommandError("charts and overlays are rendered in a temporary folder: name one in TMPDIR") from None
 
 
 def _chart_around(path: Path) -> Path | None:

@@ -39,6 +39,8 @@ class SourceLines:
         turn = self._given[file, kind]
         self._given[file, kind] += 1
         in_turn = candidates[min(turn, len(candidates) - 1)]
+        if in_turn.name == name:
+            return in_turn.line
         named = (each for each in (in_turn, *candidates) if each.name and each.name in name)
         return max(named, key=lambda each: len(each.name), default=in_turn).line
 
