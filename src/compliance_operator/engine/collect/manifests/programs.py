@@ -35,8 +35,12 @@ _OFFLINE = {
     "KUBERC": "off",
 }
 _NOISE = re.compile(r"^(?:# Warning|WARNING|Use --debug|level=(?:INFO|WARN)|\S+\.go:\d+: ).*", re.MULTILINE)
-# Both programs print whole objects, and a Secret may be among them.
-_QUOTED_DATA = re.compile(r"""(?:map\[|\{"|\{\\"|(?:\b|\\n)(?:apiVersion|data|stringData):|`).*""", re.DOTALL)
+# Both programs quote values and whole objects, and a Secret may be among them. A message ends before any such thing.
+_QUOTED_DATA = re.compile(
+    r"""(?:(?<=[ :])(?:map)?\[(?!path:)|map\[|\{|`|\b(?:apiVersion|data|stringData):|(?<=literal source)).*""",
+    re.DOTALL,
+)
+_QUOTED_TEXT = re.compile(r"""((?:field|executing|template|function|include|path:) "[^"]*")|"(?:[^"\\]|\\.)*"?""")
 
 
 class Workshop:
@@ -119,7 +123,8 @@ def _summary(errors: bytes, names: dict[str, str]) -> str:
     text = re.split(r"recursed accumulation of path '[^']*': ", text)[-1]
     for copy, shown in names.items():
         text = re.sub(copy, shown.replace("\\", "\\\\"), text)
-    return excerpt_line(re.sub(r"^\s*[Ee]rror: ", "", _QUOTED_DATA.sub("", text)), 400)
+    text = _QUOTED_DATA.sub("", _QUOTED_TEXT.sub(lambda found: found[1] or '"..."', text))
+    return excerpt_line(re.sub(r"^\s*[Ee]rror: ", "", text), 400)
 
 
 def values_in(real: Path) -> list[Any]:
