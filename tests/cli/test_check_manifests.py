@@ -128,5 +128,6 @@ def test_a_link_to_a_folder_is_followed_once(cli, tmp_path):
         (tmp_path / folder / "all.yaml").write_text(yaml.safe_dump(item))
     (tmp_path / "app/base").symlink_to("../base")
     (tmp_path / "base/loop").symlink_to("../app")
+    (tmp_path / ".git").mkdir()
 
-    assert named(cli("check", "manifests", ".", "--format=json")) == ["risky"]
+    assert named(cli("check", "manifests", "app", "--format=json")) == ["risky"]

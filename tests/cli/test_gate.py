@@ -158,6 +158,20 @@ def test_every_format_tells_what_the_settings_left_out(cli, form):
     assert b"Excluded, and not judged: repo/hidden.yaml." in done.stdout
 
 
+@pytest.mark.parametrize("values", ["live.yaml", "agent=live.yaml", "charts/agent=live.yaml"])
+def test_the_paths_of_the_settings_start_at_their_folder(cli, values):
+    save("repo/charts/agent/Chart.yaml", {"apiVersion": "v2", "name": "agent", "version": "1.0.0"})
+    save("repo/charts/agent/templates/agent.yaml", AGENT)
+    template = Path("repo/charts/agent/templates/agent.yaml")
+    template.write_text(template.read_text().replace("hostPID: true", "hostPID: {{ .Values.pid | default false }}"))
+    save("repo/live.yaml", {"pid": True})
+    save("repo/.compliance.yaml", {"values": values})
+
+    report = document(cli("check", "manifests", "repo", "--format=json"))
+
+    assert listed(report) == [f"5.2.3 {template}"]
+
+
 def test_the_command_line_comes_before_the_settings(check):
     save("a.yaml", workload("Deployment", "web", pod_spec(hostIPC=True)))
     save(".compliance.yaml", {"failOn": "medium"})
@@ -174,13 +188,15 @@ def test_the_command_line_comes_before_the_settings(check):
         ({"baseline": "../baseline.json"}, "leads outside"),
         ({"exceptions": "link.yaml"}, "leads outside"),
         ({"values": "chart=../values.yaml"}, "leads outside"),
+        ({"values": "chart=values.yaml"}, "leads outside"),
         ({"benchmark": "in-some-cluster"}, "cannot read ./in-some-cluster"),
     ],
 )
 def test_bad_settings_are_refused(check, settings, cause):
     save("a.yaml", SAFE)
     save(".compliance.yaml", settings)
-    Path("link.yaml").symlink_to("../waivers.yaml")
+    for name in ("link.yaml", "chart=values.yaml"):
+        Path(name).symlink_to("../outside.yaml")
 
     assert cause in refusal(check())
 

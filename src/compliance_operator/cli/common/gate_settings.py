@@ -78,8 +78,19 @@ def _meant(key: str, value: str, folder: Path, arguments: argparse.Namespace) ->
             # With a slash it is never taken for a name, which would be asked of the kubeconfig's cluster.
             return [f"{os.curdir}{os.sep}{path}" if os.sep not in (path := _inside(folder, value)) else path]
         case "values":
-            return ["=".join(_inside(folder, each) for each in value.split("=", 1))]
+            return [_values(folder, value)]
     return [_inside(folder, value)]
+
+
+def _values(folder: Path, value: str) -> str:
+    """FILE, or CHART=FILE, where CHART is a folder or only its last name."""
+    chart, _, name = value.rpartition("=")
+    if not chart or os.path.lexists(folder / value):
+        return _inside(folder, value)
+    pair = f"{folder / chart if (folder / chart).is_dir() else chart}={_inside(folder, name)}"
+    if os.path.lexists(pair):
+        raise ValueError(f"{pair} is a file too, and would be read in place of {name}")
+    return pair
 
 
 def _inside(folder: Path, name: str) -> str:
