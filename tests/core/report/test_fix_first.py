@@ -1,5 +1,6 @@
 """What a report says to fix first, and the counts that it opens with."""
 
+from compliance_operator.core.results.objects import ManifestObject
 from tests.core.report.runs import as_json, builtin_run, cis, exception, rendered, stored_run, three_nodes, workload
 from tests.fixtures.builtin_output import builtin_evaluation, cluster_evaluation
 
@@ -57,6 +58,14 @@ def test_what_is_waived_is_not_to_be_fixed():
     report = report_of(SECRET_READER, binding("y", "reader"), binding("z", "reader"), exceptions=[waiver])
     assert list(fixes(report)) == ["ClusterRoleBinding y"]
     assert (as_json(report)["counts"]["excused"], as_json(report)["excused"]) == (1, 0)
+
+
+def test_an_object_in_a_file_is_given_with_its_place():
+    report = report_of(SECRET_READER, binding("z", "reader"))
+    (entry,) = report.chosen(["5.1.2"])
+    entry.objects = [entry.objects[0]._replace(named=ManifestObject("ClusterRoleBinding", "z", file="a.yaml", line=7))]
+    assert fixes(report)["ClusterRoleBinding z"]["place"] == "a.yaml:7"
+    assert "a.yaml:7" in rendered(report, "table").decode().partition("Fix first:")[2].splitlines()[2]
 
 
 def test_a_setting_is_one_fix_for_all_its_nodes():

@@ -99,6 +99,7 @@ def _fix(fix: Fix) -> dict[str, Any]:
     return {
         "subject": fix.subject,
         "object": named,
+        "place": fix.named.place if isinstance(fix.named, ManifestObject) else None,
         "setting": fix.setting or None,
         "nodes": list(fix.nodes),
         "checks": [entry.id for entry in fix.checks],
