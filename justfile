@@ -46,6 +46,10 @@ bench *ARGS:
 bench-completion *ARGS:
     @python -m bench.completion "$@"
 
+# `period` and `report --archive` over a long archive against a short one
+bench-period *ARGS:
+    @python -m bench.period "$@"
+
 # The cluster-wide checks against kubectl and trivy, such as `./dev bench-cluster --pods 10000`
 bench-cluster *ARGS:
     @python -m bench.check_cluster "$@"

@@ -25,7 +25,7 @@ from tests.fixtures.catalog import log_of
 
 # A run's ID, and the digest in a part's name, which covers that ID.
 RANDOM_NAMES = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}|(?<=[0-9a-f]{12}-)[0-9a-f]{10}$")
-DIFFERS_BY_LIFE = re.compile(r"Time$|^(deadline|seal|digest|lastTrigger)$")
+DIFFERS_BY_LIFE = re.compile(r"Time$|^(deadline|seal|digest|clocks|lastTrigger)$")
 # Up to its plan, every run writes what the usual life's first does.
 OPENING = re.compile(
     r"^PATCH compliancescans |^POST compliancescanresults|Pending|ScanStarted|/status \S+ Processing|Launching"
