@@ -65,11 +65,11 @@ def installations():
             free += items
         elif Path(group, "Chart.yaml").exists():
             options = ["--include-crds", "--skip-schema-validation", f"--kube-version={NEWEST_VERSION}.0", "-ndefault"]
-            yield parsed_by_kubectl(output_of(TOOLS / "helm", "template", f"./{group}", *options))
+            yield group, parsed_by_kubectl(output_of(TOOLS / "helm", "template", f"./{group}", *options))
         else:
             options = ["--load-restrictor=LoadRestrictionsNone"]
-            yield parsed_by_kubectl(output_of(TOOLS / "kubectl", "kustomize", f"./{group}", *options))
-    yield from rounds
+            yield group, parsed_by_kubectl(output_of(TOOLS / "kubectl", "kustomize", f"./{group}", *options))
+    yield from (("loose files", each) for each in rounds)
 
 
 def resource_of(item):
@@ -101,7 +101,7 @@ async def named_in_cluster(api, items, refused):
     ):
         try:
             made.append(await create(api, item))
-            own |= {key_of(item)} & given
+            own |= {key_of(placed(made[-1]))} if key_of(item) in given else set()
         except ApiError as error:
             refused[key_of(item)] = error.message
     evaluation = await check_cluster(api, CATALOG, BENCHMARK)
@@ -116,22 +116,25 @@ async def named_in_cluster(api, items, refused):
 async def compare(api):
     report = json.loads(output_of(PROGRAM, "check", "manifests", ".", f"--benchmark={BENCHMARK}", "--format=json"))
     named = [(finding["id"], each) for finding in report["findings"] for each in finding.get("objects", ())]
-    checks = {row.text.id for row in CATALOG.benchmark(BENCHMARK).rows}
+    checks = {row.text.id for row in CATALOG.benchmark(BENCHMARK).rows} - set(report["manifests"]["outOfScope"])
     in_files = {(check, one["kind"], one.get("namespace", ""), one["name"]) for check, one in named if check in checks}
-    in_cluster, refused, count = set(), {}, Counter()
-    for items in installations():
+    starts = {name.removesuffix("*") for *_, name in in_files if name.endswith("*")}
+    in_cluster, refused, count = {}, {}, Counter()
+    for source, items in installations():
         count.update(installations=1, objects=len(items))
-        in_cluster |= await named_in_cluster(api, items, refused)
-    for side, only in (("files", in_files - in_cluster), ("cluster", in_cluster - in_files)):
+        for check, kind, namespace, name in await named_in_cluster(api, items, refused):
+            steady = next((f"{start}*" for start in starts if name.startswith(start)), name)
+            in_cluster |= {(check, kind, namespace, steady): source} if check in checks else {}
+    for side, only in (("files", in_files - in_cluster.keys()), ("cluster", in_cluster.keys() - in_files)):
         for each in sorted(only):
-            print(f"  only in the {side}:", *each, refused.get(each[1:], "")[:160])
+            print(f"  only in the {side}:", *each, in_cluster.get(each) or refused.get(each[1:], "")[:160])
     return {
         "result": report["result"],
         "unread": sum(check == "unread" for check, _ in named),
         **count,
-        "same": len(in_files & in_cluster),
-        "only_in_files": len(in_files - in_cluster),
-        "only_in_cluster": len(in_cluster - in_files),
+        "same": len(in_files & in_cluster.keys()),
+        "only_in_files": len(in_files - in_cluster.keys()),
+        "only_in_cluster": len(in_cluster.keys() - in_files),
     }
 
 

@@ -157,7 +157,7 @@ def test_in_a_git_work_tree_an_overlay_may_be_named_without_its_base(check):
     [
         ("MAX_SECONDS", 0.3, "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}", "seconds to render"),
         ("MAX_OUTPUT_BYTES", 1000, 'a: {{ repeat 2000 "x" }}', "renders to more than"),
-        ("MAX_MEMORY_BYTES", 2**29, '{{ repeat 1000000000 "x" | len }}', "MiB of memory"),
+        ("MAX_MEMORY_BYTES", 2**27, '{{ repeat 1000000000 "x" | len }}', "MiB of memory"),
     ],
 )
 def test_rendering_is_limited(check, monkeypatch, limit, value, template, cause):

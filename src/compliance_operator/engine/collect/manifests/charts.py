@@ -7,6 +7,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ from compliance_operator.engine.policies.traits import NEWEST_VERSION
 # What else is in a chart's folder is read like any other file.
 PARTS = frozenset((CHART, "values.yaml", "values.schema.json", "requirements.yaml", "templates", "crds", "charts"))
 _MAX_DEPTH = 32
+_RUN_ONCE = re.compile(rb"\nkind: \W?(?:Pod|Job)\b")
+_CHANCE = re.compile(rb"\b(?:rand[A-Z]|uuidv4)")
 _FOR_PEOPLE = ("README", "LICENSE", "NOTICE", "CHANGELOG", "OWNERS")
 
 
@@ -97,13 +101,18 @@ class Chart:
                 self.workshop.copy(each, copy := stage / f"values-{number}.yaml")
                 arguments.append(f"--values={copy.relative_to(self.workshop.folder)}")
                 names[f"chart/{copy.name}"] = str(each)
-            output = self.workshop.run("helm", ["template", str(stage / "chart"), *arguments], names)
+            render = partial(self.workshop.run, "helm", ["template", str(stage / "chart"), *arguments], names)
+            output = render()
+            again = render() if _RUN_ONCE.search(output) and _uses_chance(stage) else output
         except Refused as refusal:
             self.account.unread.append(Unread(file, 0, str(refusal)))
             return
         finally:
             shutil.rmtree(stage, ignore_errors=True)
+        twins = manifests_in(file, io.BytesIO(again), Account()) if again != output else iter(())
         for manifest in manifests_in(file, io.BytesIO(output), self.account, locate=self._locate):
+            if twin := next(twins, None):
+                _drop_chance(manifest.item, twin.item)
             yield manifest._replace(group=str(self.place.shown))
 
     def _locate(self, source: str, item: dict[str, Any]) -> tuple[str, int]:
@@ -154,6 +163,21 @@ class Chart:
                 raise Refused(f"dependencies{whose}: {name} {refusal}") from None
             if found.is_dir() and found not in {Path(os.path.realpath(each)) for each in chart.glob("charts/*")}:
                 self._copy(found, copy / "charts" / f"dependency-{number}", above)
+
+
+def _uses_chance(stage: Path) -> bool:
+    files = (each for each in stage.rglob("*") if each.is_file())
+    return any(each.suffix == ".tgz" or _CHANCE.search(each.read_bytes()) for each in files)
+
+
+def _drop_chance(item: dict[str, Any], twin: dict[str, Any]) -> None:
+    """A test's or a hook's name often has a random end, which no waiver or baseline could match."""
+    ours, theirs = item.get("metadata"), twin.get("metadata")
+    if item["kind"] == twin["kind"] in ("Pod", "Job") and isinstance(ours, dict) and isinstance(theirs, dict):
+        one, other = (str(each.get("name")).split("-") for each in (ours, theirs))
+        same = takewhile(lambda words: words[0] == words[1], zip(one, other, strict=False))
+        if one != other and (start := "-".join(word for word, _ in same)):
+            ours |= {"name": None, "generateName": f"{start}-"}
 
 
 class PipedCharts:

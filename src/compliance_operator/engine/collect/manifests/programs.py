@@ -8,12 +8,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from compliance_operator.core.scanners.limits import MIB
 from compliance_operator.core.scanners.redaction import excerpt_line
@@ -26,6 +26,7 @@ MAX_SECONDS_IN_ALL = 900
 MAX_OUTPUT_BYTES = 64 * MIB
 MAX_MEMORY_BYTES = 2048 * MIB
 MAX_COPIED_BYTES = 1024 * MIB
+_WATCH_SECONDS = 0.05
 # Nothing that could make them fetch is passed on. These are for what we may have overlooked.
 _OFFLINE = {
     **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:0"),
@@ -77,11 +78,8 @@ class Workshop:
                 code, output = _limited([found, *arguments], cwd=self.folder, env=environment, stderr=errors)
             except OSError as error:
                 raise Refused(f"needs {program}, which cannot be run: {error.strerror}") from None
-            self._seconds += (seconds := time.monotonic() - began)
-            if len(output) > MAX_OUTPUT_BYTES:
-                raise Refused(f"renders to more than {MAX_OUTPUT_BYTES // MIB} MiB")
-            if code and seconds >= MAX_SECONDS:
-                raise Refused(f"takes more than {MAX_SECONDS} seconds to render")
+            finally:
+                self._seconds += time.monotonic() - began
             if code:
                 errors.seek(0)
                 raise Refused(f"does not render: {_summary(errors.read(MIB), names) or f'{program} ended with {code}'}")
@@ -89,36 +87,44 @@ class Workshop:
 
 
 def _limited(command: Sequence[str], **options: Any) -> tuple[int, bytes]:
+    """Raises Refused past a limit."""
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, start_new_session=True, **pipes, **options) as process:
-
-        def end() -> None:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-        if sys.platform == "linux":
-            limits = {resource.RLIMIT_DATA: MAX_MEMORY_BYTES, resource.RLIMIT_FSIZE: MAX_OUTPUT_BYTES}
-            limits[resource.RLIMIT_CPU] = MAX_SECONDS_IN_ALL  # should we be killed first
-            for limit, most in limits.items():
-                with suppress(OSError, ValueError):  # it has ended, or has a lower limit already
-                    resource.prlimit(process.pid, limit, (most, most))
-        timer = threading.Timer(MAX_SECONDS, end)
-        timer.start()
+    with (
+        subprocess.Popen(command, start_new_session=True, **pipes, **options) as process,
+        ThreadPoolExecutor(1) as reader,
+    ):
         try:
-            output = process.stdout.read(MAX_OUTPUT_BYTES + 1) if process.stdout else b""
-            if len(output) > MAX_OUTPUT_BYTES:
-                end()
-            return process.wait(), output
+            if sys.platform == "linux":
+                # For its errors, which go to a file, and in case that we are killed first.
+                limits = {resource.RLIMIT_FSIZE: MAX_OUTPUT_BYTES, resource.RLIMIT_CPU: MAX_SECONDS_IN_ALL}
+                for limit, most in limits.items():
+                    with suppress(OSError, ValueError):  # it has ended, or has a lower limit already
+                        resource.prlimit(process.pid, limit, (most, most))
+            return _watched(process, reader.submit(cast(IO[bytes], process.stdout).read, MAX_OUTPUT_BYTES + 1))
         finally:
-            timer.cancel()
             if process.returncode is None:
-                end()
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def _watched(process: subprocess.Popen[bytes], output: Future[bytes]) -> tuple[int, bytes]:
+    deadline = time.monotonic() + MAX_SECONDS
+    while time.monotonic() < deadline:
+        if wait([output], _WATCH_SECONDS).done:
+            if len(output.result()) > MAX_OUTPUT_BYTES:
+                raise Refused(f"renders to more than {MAX_OUTPUT_BYTES // MIB} MiB")
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(_WATCH_SECONDS), output.result()
+        # RLIMIT_DATA would let one allocation of any size through, the way that Go makes them.
+        with suppress(OSError):
+            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+            if pages * resource.getpagesize() > MAX_MEMORY_BYTES:
+                raise Refused(f"takes more than {MAX_MEMORY_BYTES // MIB:,} MiB of memory to render")
+    raise Refused(f"takes more than {MAX_SECONDS} seconds to render")
 
 
 def _summary(errors: bytes, names: dict[str, str]) -> str:
     text = _NOISE.sub("", errors.decode(errors="replace"))
-    if "out of memory" in text or "cannot allocate memory" in text:
-        return f"it needs more than {MAX_MEMORY_BYTES // MIB:,} MiB of memory"
     # kustomize first tells the way that it came.
     text = re.split(r"recursed accumulation of path '[^']*': ", text)[-1]
     for copy, shown in names.items():
