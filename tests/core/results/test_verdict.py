@@ -30,7 +30,7 @@ def exception(kind, **terms):
 
 
 def ended(*nodes, exceptions=(), earlier=None):
-    tally = Tally(RUN, exceptions, NOW, earlier)
+    tally = Tally(RUN, exceptions, NOW, earlier and earlier.seen())
     for record in nodes:
         tally.add(record.node_name, record, {})
     return RUN.model_copy(update=tally.outcome(require_full_coverage=False))

@@ -1,7 +1,9 @@
 """A record with many objects is stored in several parts, and read as one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
 
 from compliance_operator.core.results.checks import Check, Status, Summary
 from compliance_operator.core.results.failure import scan_error
@@ -57,13 +59,22 @@ class Joiner:
 
     def __init__(self) -> None:
         self._parts: dict[str, NodeRecord] = {}
+        self._same: Callable[[Any], Any] = cache(lambda value: value)
 
     def take(self, name: str, record: NodeRecord) -> NodeRecord | None:
         """None for a part."""
         if record.more_objects:
-            self._parts[name] = record
+            more = [
+                each.model_copy(update={"objects": list(map(self._lean, each.objects))}) for each in record.more_objects
+            ]
+            self._parts[name] = record.model_copy(update={"more_objects": more})
             return None
         return _joined(record, {ref: self._parts.pop(ref) for ref in record.part_refs if ref in self._parts})
+
+    def _lean(self, named: NamedObject) -> NamedObject:
+        """Most texts come again and again, and one copy of each takes a third of the memory."""
+        kind, name, namespace, detail = map(self._same, (named.kind, named.name, named.namespace, named.detail))
+        return NamedObject(kind, name, namespace, detail, faults=self._same(named.faults))
 
 
 def _joined(record: NodeRecord, parts: Mapping[str, NodeRecord]) -> NodeRecord:

@@ -58,6 +58,9 @@ class Files:
     def add_node(self, name: str, spec: Mapping[str, Any]) -> None:
         self._digests[node_path(name)] = sha256(canonical(spec))
 
+    def add_all(self, others: "Files") -> None:
+        self._digests |= others._digests
+
     def digest(self, result_spec: Mapping[str, Any], rule_sets: Mapping[str, Mapping[str, Any]]) -> str:
         rules = {rules_path(name): sha256(canonical(spec)) for name, spec in rule_sets.items()}
         return run_digest(manifest({**self._digests, **rules, RESULT_PATH: sha256(result_file(result_spec))}))

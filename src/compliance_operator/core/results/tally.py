@@ -8,7 +8,6 @@ from compliance_operator.core.results.ages.ageing import Ageing
 from compliance_operator.core.results.ages.clocks import Clocks
 from compliance_operator.core.results.checks import SCAN_ERROR_ID, Check, Rule, Severity, Status, Summary
 from compliance_operator.core.results.deadlines import USUAL_DAYS, AllowedDays
-from compliance_operator.core.results.drift.earlier import EarlierFindings
 from compliance_operator.core.results.drift.new_findings import Memory, Scanned, regression_of
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.exceptions import AppliedException
@@ -54,7 +53,7 @@ class Tally:
         run: RunRecord,
         exceptions: Sequence[AppliedException],
         ended: datetime,
-        earlier: EarlierFindings | None,
+        seen: Known | None,
         known: Known | None = None,
         clocks: Clocks | None = None,
         allowed_days: AllowedDays = USUAL_DAYS,
@@ -64,7 +63,7 @@ class Tally:
         self._run = run
         self._exceptions = exceptions
         self._ended = ended
-        self._earlier = earlier
+        self._seen = seen or Known()  # all that was open in the run before
         self._in_force: dict[str, list[AppliedException]] = {}  # by the benchmarks that nodes ran
         self._outcomes: dict[str, Outcomes] = {}
         self._summary = Summary.of()
@@ -149,7 +148,7 @@ class Tally:
 
     def _new_findings(self, run: RunRecord) -> dict[str, object]:
         baseline = Memory(self._known, run).carried(self._scanned)
-        known, seen = Memory(baseline, run), Memory(self._earlier.seen() if self._earlier else Known(), run)
+        known, seen = Memory(baseline, run), Memory(self._seen, run)
         count, appeared = 0, []
         for name, node in self._scanned.items():
             if new := known.new_on(name, node):

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from compliance_operator.core.results.checks import Check, Rule, Status
 from compliance_operator.core.results.evaluation import Evaluation, Role, ScannerName
@@ -42,8 +43,9 @@ def read_frame(found: Frame) -> Evaluation:
     found.require_success("The scanner")
     head, _, text = found.payload.partition(b"\n")
     try:
-        printed, rules = _EVALUATION.validate_json(head), _rules(text)
-    except ValidationError:
+        # validate_json would build a tree of its own first, in memory that the process never uses again.
+        printed, rules = _EVALUATION.validate_python(from_json(head)), _rules(text)
+    except ValueError:
         raise limits.invalid("is not what the built-in scanner prints") from None
     if len(printed.checks) > limits.MAX_CHECKS:
         raise limits.too_large(f"has more than {limits.MAX_CHECKS:,} checks")

@@ -4,6 +4,7 @@ The sums are done in a thread, so that the Lease is renewed however long they ta
 """
 
 import asyncio
+import gc
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
@@ -24,6 +25,7 @@ from compliance_operator.core.results.drift.earlier import EarlierFindings
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.exceptions import AppliedException
 from compliance_operator.core.results.failure import Failure
+from compliance_operator.core.results.known import Known
 from compliance_operator.core.results.parts import Joiner
 from compliance_operator.core.results.records import (
     CLUSTER,
@@ -81,6 +83,7 @@ async def complete(
         result = stored.result | {"spec": spec}
         answer = await client.replace(RESULTS, result, metadata_only=True)
         stored = StoredRun(client, scan.metadata.uid, result | {"metadata": answer["metadata"]})
+    _free_objects()
     await chain.advance(client, stored)
     record = stored.record
     status = ResultStatus(
@@ -109,6 +112,7 @@ async def completed_spec(
         earlier = await _earlier_findings(client, scan)
     except ValidationError:
         log.warning("an earlier run cannot be read, so every new finding counts as a regression")
+    _free_objects()
     known = await known_so_far(client, scan.metadata, scan.status.scan_history)
     record = record.model_copy(update={"chain": await chain.link_for(client, scan, record, now)})
     clocks = await clocks_so_far(client, scan.metadata.uid, scan.status.scan_history)
@@ -134,6 +138,11 @@ async def completed_spec(
         record, exceptions = record.model_copy(update={"failure": failure}), []
 
 
+def _free_objects() -> None:
+    """A run's objects hang in reference cycles, which Python would leave until the next step had added its own."""
+    gc.collect()
+
+
 def _without(passed_over: Mapping[str, str], record: ResultSpec) -> ResultSpec:
     gone = [SkippedNode(node_name=name, reason=reason) for name, reason in sorted(passed_over.items())]
     counts = {"skipped_nodes": [*record.skipped_nodes, *gone], "node_count": record.node_count - len(gone)}
@@ -151,7 +160,8 @@ async def _add_up(
         for node in group.names
         if node not in passed_over
     }
-    files, joiner, parts = seal.Files(), Joiner(), {}
+    files, joiner = seal.Files(), Joiner()
+    parts: seal.Files | None = None  # those of the result that comes next
     batch: list[tuple[str, Json, Mapping[str, Rule]]] = []
 
     def add_batch() -> None:
@@ -161,12 +171,16 @@ async def _add_up(
                 tally.add(name, node, rules)
         batch.clear()
 
+    def add_part(to: seal.Files, name: str, spec: Json) -> None:
+        to.add_node(name, spec)
+        joiner.take(name, NodeRecord.model_validate(spec))
+
     cluster_result = names.node_result_name(run.scan_name, run.scan_id, CLUSTER)
     async for name, spec in stored.specs(may_be_stale=from_cache):
         if "moreObjects" in spec:
-            parts[name] = spec
+            await asyncio.to_thread(add_part, parts := parts or seal.Files(), name, spec)
             continue
-        own_parts, parts = parts, {}
+        own_parts, parts = parts, None
         # A node may have turned out to have another role than its labels gave it.
         is_cluster = name == cluster_result
         is_planned = awaited.get(name) == spec["nodeName"] and is_cluster == (spec["nodeType"] == NodeType.CLUSTER)
@@ -177,7 +191,8 @@ async def _add_up(
             await client.delete_some(NODE_RESULTS, labels=stored.selector, fields=f"metadata.name={name}")
             continue
         del awaited[name]
-        batch += [(part_name, part, {}) for part_name, part in own_parts.items()]
+        if own_parts:
+            files.add_all(own_parts)
         batch.append((name, spec, await _rules(stored, spec.get("ruleSetRef", ""), tally)))
         if len(batch) >= _NODES_AT_ONCE or own_parts or "rawResult" in spec:
             await asyncio.to_thread(add_batch)
@@ -218,7 +233,8 @@ def _spec(record: ResultSpec, plan: Plan, tally: Tally) -> Json:
     return spec
 
 
-async def _earlier_findings(client: Client, scan: ComplianceScan) -> EarlierFindings | None:
+async def _earlier_findings(client: Client, scan: ComplianceScan) -> Known | None:
+    """Only their digests are kept, so that two runs' objects are never in memory together."""
     entries = [entry for entry in scan.status.scan_history if entry.has_results]
     if not entries or not (stored := await StoredRun.read(client, scan.metadata.uid, entries[0].result_ref)):
         return None
@@ -229,4 +245,4 @@ async def _earlier_findings(client: Client, scan: ComplianceScan) -> EarlierFind
         else:
             earlier.add(node)
     await look_back(client, scan.metadata.uid, earlier, entries[1:])
-    return earlier
+    return await asyncio.to_thread(earlier.seen)
