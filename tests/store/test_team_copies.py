@@ -92,8 +92,11 @@ def test_an_error_reaches_every_namespace_without_its_cause():
 
 
 def test_what_happens_elsewhere_does_not_change_the_copy():
-    first = owned_run([TILL])
-    later = owned_run([TILL, STRAY, OBJECTS[1]], days_later=1, after=first)
+    shared = OBJECTS[2]
+    own = [TILL, shared | {"subjects": shared["subjects"][:1]}]
+    known = as_baseline(owned_run(own).report())
+    first = owned_run(own, known=known)
+    later = owned_run([TILL, shared, STRAY, OBJECTS[1]], known=known, days_later=1, after=first)
     before, after = copy_of(first), copy_of(later)
     assert {key for key in before | after if before.get(key) != after.get(key)} == {"changed", "changedIn"}
 

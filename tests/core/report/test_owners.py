@@ -64,7 +64,7 @@ def test_who_answers_for_what(named, owner):
 def test_a_shared_binding_shows_each_team_its_own_subjects_however_far_down_they_stand():
     shared = granted_to(*(f"User person-{number}" for number in range(30)), "ServiceAccount shop/a")
     assert share_of(shared, ["shop"]).detail == "ClusterRole root allows everything to ServiceAccount shop/a"
-    assert "person" not in str(share_of(shared, ["shop"]).faults)
+    assert "person" not in repr(share_of(shared, ["shop"]))
     assert share_of(shared, ["bank"]) is None
 
 

@@ -57,11 +57,10 @@ def share_of(named: NamedObject, namespaces: Collection[str]) -> NamedObject | N
         return named
     subjects = [subject for subject in _stated(named, "to ") if _namespace_of(subject) in own]
     role, rights = ", ".join(_stated(named, "binds ")), _stated(named, "allows ")
-    return replace(named, detail=grant_in_words(role, rights, subjects), faults=faults_of_grant(role, rights, subjects))
-
-
-def grant_in_words(role: str, rights: list[str], subjects: list[str]) -> str:
-    return f"{role} allows {some_names(rights, 4)} to {some_names(subjects, 10)}"
+    # Just as if the binding had no other subject, so that one's coming or going changes nothing here.
+    share = replace(named, detail=f"{role} allows {some_names(rights, 4)} to {some_names(subjects, 10)}", faults=())
+    faults = faults_of_grant(role, rights, subjects)
+    return share if faults_of(share) == faults else replace(share, faults=faults)
 
 
 def _stated(named: NamedObject, start: str) -> list[str]:

@@ -5,6 +5,7 @@ nothing for keeps its findings and becomes an Error, so that no namespace looks 
 """
 
 import asyncio
+import gc
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -43,6 +44,7 @@ _NOT_SCANNED = Failure(
     message="The latest run has no result for this namespace, so these findings are those of an earlier one. "
     "A cluster admin's report has the cause.",
 )
+_PAGE = 50
 _REFUSALS = (400, 403, 404, 413, 422)
 
 
@@ -76,6 +78,7 @@ async def publish(context: Context, queue: WorkQueue, name: str) -> float | None
         copies = await _copies(run)
         while copy := await asyncio.to_thread(next, copies, None):
             await reports.write(*copy)
+        gc.collect()  # or the run's objects, which hang in reference cycles, are still there during the next run
     await reports.mark_the_rest(STALE if heartbeat.state == "Stale" else _NOT_SCANNED)
     await reports.vouch(stored)
     return _until_stale(heartbeat, now)
@@ -129,7 +132,7 @@ class _Old(NamedTuple):
 
 
 async def _existing(client: Client, name: str) -> dict[str, _Old]:
-    listed = client.items(NAMESPACE_REPORTS, fields=f"metadata.name={name}", metadata_only=True)
+    listed = client.items(NAMESPACE_REPORTS, fields=f"metadata.name={name}", metadata_only=True, size=_PAGE)
     return {
         meta["namespace"]: _Old(meta["uid"], meta["resourceVersion"], content_of(meta), stamp_of(meta))
         async for meta in (each["metadata"] async for each in listed)

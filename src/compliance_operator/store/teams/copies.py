@@ -15,9 +15,11 @@ from compliance_operator.core.report.fix_first import fix_first
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.report.shares import Checks, exceptions_in, of_each_namespace, outcome_of
 from compliance_operator.core.results.checks import Rule, Severity, Status
+from compliance_operator.core.results.drift.new_findings import Memory, Scanned
+from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.failure import Failure
 from compliance_operator.core.results.objects import NamedObject
-from compliance_operator.core.results.outcomes import Entry, Offender
+from compliance_operator.core.results.outcomes import Entry, Evidence, Offender, Standing
 from compliance_operator.core.results.records import CLUSTER, MAX_OBJECT_BYTES, stored_size
 from compliance_operator.core.results.tailoring import Tailoring
 from compliance_operator.core.results.verdict import Verdict
@@ -44,7 +46,11 @@ def copies_of(report: Report, namespaces: Iterable[str]) -> Iterator[tuple[str, 
 class _Copier:
     def __init__(self, report: Report) -> None:
         self._report = report
-        self._new = {entry.key_of(offender) for entry, offender in report.new_by_node.get(CLUSTER, ())}
+        self._memory = Memory(report.baseline, report.run)
+        of_no_object = outcome_of([(entry, Evidence()) for entry in report.entries if not entry.objects])
+        self._new_ids = {
+            each.entry.id for each in self._memory.new_on(CLUSTER, Scanned(NodeType.CLUSTER, of_no_object))
+        }
         self._briefs = {entry.id: _in_brief(entry.rule) for entry in report.entries}
         # The departures' own words may name other namespaces.
         tailoring = report.run.tailoring
@@ -126,7 +132,13 @@ class _Copier:
         dates = (
             {"first_seen": age.first_seen, "at_least": age.at_least, "due": age.due} if age and age.is_tracked else {}
         )
-        return {"exception": exception.name if exception else "", "new": entry.key_of(offender) in self._new, **dates}
+        return {"exception": exception.name if exception else "", "new": self._is_new(entry, offender), **dates}
+
+    def _is_new(self, entry: Entry, offender: Offender | None) -> bool:
+        """A shared binding is not new here for what it has come to give to others."""
+        if not offender:
+            return entry.id in self._new_ids
+        return offender.standing is Standing.OPEN and self._memory.is_new(entry.id, offender.named)
 
 
 def _discreet(faults: Iterable[str], named: NamedObject) -> list[str]:

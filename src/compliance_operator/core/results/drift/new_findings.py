@@ -71,10 +71,10 @@ class Memory:
         return [
             each
             for each in _open_in(outcome)
-            if (self._is_new(each.entry.id, each.offender.named) if each.offender else each.entry.id not in known_ids)
+            if (self.is_new(each.entry.id, each.offender.named) if each.offender else each.entry.id not in known_ids)
         ]
 
-    def _is_new(self, check_id: str, named: NamedObject) -> bool:
+    def is_new(self, check_id: str, named: NamedObject) -> bool:
         digests = self._digests.get(check_id)
         return not digests or bool(faults_beyond(named, self._subject(check_id, named), digests))
 
@@ -133,7 +133,7 @@ class Memory:
             if offender and (accept or entry.id in self._digests):
                 named = offender.named
                 own = fault_digests(named, self._subject(entry.id, named), detail_only=self._run.is_detail_only)
-                is_whole = accept or not self._is_new(entry.id, named)
+                is_whole = accept or not self.is_new(entry.id, named)
                 digests[entry.id] |= own if is_whole else own & self._digests[entry.id]
         return digests
 
