@@ -76,6 +76,11 @@ def test_it_can_be_had_in_any_format(name):
     assert b"cart" in text(read_back(with_a_past()), name)
 
 
+def test_the_page_does_not_give_a_namespaces_verdict_as_the_runs():
+    assert b"The verdict of the whole run" in text(owned_run([STRAY]).report(namespace="unlabelled"), "html")
+    assert b"The verdict of the whole run" not in text(read_back(owned_run([STRAY])), "html")
+
+
 def test_the_copy_names_nothing_of_another_namespace():
     copy = json.dumps(copy_of(with_a_past()))
     assert "ServiceAccount shop/deployer" in copy

@@ -31,7 +31,8 @@ _UNTOLD = {Status.ERROR: f"It could not be evaluated. {_ASK}", Status.NOT_CHECKE
 _RUN_ERROR = Failure(reason="RunError", message=f"Nothing is open here, but the run as a whole ended as Error. {_ASK}")
 _TOO_MANY = Failure(
     reason="TooManyFindings",
-    message="The counts are whole, but only some of the objects fit here. A cluster admin's report has them all.",
+    message="Only some of the objects fit here. The counts of `kubectl get cnr` are whole. "
+    "A cluster admin's report has them all.",
 )
 
 

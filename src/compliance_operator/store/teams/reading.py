@@ -128,7 +128,7 @@ def report_from(stored: Json, heartbeat: HeartbeatSpec | None, now: datetime) ->
         summary=outcome.summary,
         scan_start_time=started,
         scan_end_time=ended,
-        result=result,
+        result=None,  # a team is not told the whole run's
         failure=problem,
         baseline=Known(),
         exceptions=spec.exceptions,
