@@ -30,7 +30,7 @@ def made(kind, index):
 
 
 def write_deployments(folder, count):
-    """A file for each, as a repository has them. Both peers are far slower on one large file."""
+    """A file for each, as a repository has them."""
     for index in range(count):
         (file := folder / f"team-{index // 10}/app-{index}.yaml").parent.mkdir(parents=True, exist_ok=True)
         file.write_text(yaml.dump(made("Deployment", index), Dumper=yaml.CSafeDumper))

@@ -52,7 +52,7 @@ def documents(content: bytes) -> Iterator[tuple[int, Any]]:
     sections = Sections(io.BytesIO(content))
     try:
         while sections.advance():
-            yield from ((line, value) for line, value, _ in pieces_of(sections))
+            yield from pieces_of(sections)
     except Broken as error:
         raise BadDocument(error.cause, error.line) from None
 

@@ -133,7 +133,7 @@ def _place(node: NodeReport, named: NamedObject | None) -> dict[str, Any]:
     """Some consumers drop a result that has no file."""
     if isinstance(named, ManifestObject):
         path = Path(named.file)
-        uri = path.as_uri() if path.is_absolute() else quote(path.as_posix())
+        uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
         return {"artifactLocation": {"uri": uri}, "region": {"startLine": named.line or 1}}
     parts = ["objects", *filter(None, named.key)] if named else ["nodes", node.name]
     return {"artifactLocation": {"uri": "/".join(quote(part, safe="") for part in parts)}}

@@ -70,7 +70,7 @@ class JsonReader:
                 line = self._line + self._text.count("\n", self._start, self._start + offset)
                 self._in_a_list = True
                 self._mark()
-                yield Piece(line, item, is_item=True)
+                yield Piece(line, item)
             else:
                 others.append(value)
 

@@ -124,7 +124,7 @@ def _pieces(sections: Sections, first_line: int) -> Iterator[Piece]:
             elif holder is listing and stands_alone(item := with_kind(value, stack[-1].holder or {})):
                 size = stack[-1].size_before + len(holder)
                 sections.end_object()
-                yield Piece(line, item, is_item=True)
+                yield Piece(line, item)
             else:
                 holder.append(value)
         except ValueError:

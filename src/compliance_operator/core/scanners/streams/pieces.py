@@ -16,7 +16,7 @@ def pieces_of(sections: Sections) -> Iterator[Piece]:
 
 def unwrapped(piece: Piece) -> Iterator[Piece]:
     """kubectl takes whatever has `items` for a List, whichever kind it claims."""
-    line, value, _ = piece
+    line, value = piece
     items = value if isinstance(value, list) else []
     if isinstance(value, dict) and "kind" in value and "items" in value and isinstance(value["items"] or [], list):
         items = [with_kind(item, value) for item in value["items"] or ()]
@@ -25,4 +25,4 @@ def unwrapped(piece: Piece) -> Iterator[Piece]:
     elif value is not None and not isinstance(value, list):
         yield piece
     for item in items:
-        yield from unwrapped(Piece(line, item, is_item=True))
+        yield from unwrapped(Piece(line, item))

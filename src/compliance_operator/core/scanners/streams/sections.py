@@ -34,7 +34,6 @@ class Broken(Exception):
 class Piece(NamedTuple):
     line: int
     value: Any
-    is_item: bool = False  # of a document that is a list, or has `items`
 
 
 def too_complex(line: int) -> Broken:

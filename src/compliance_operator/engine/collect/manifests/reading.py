@@ -59,7 +59,7 @@ def _objects(sections: Sections, account: Account) -> Iterator[tuple[int, dict[s
     """Each with its line. Text stands for one that is no valid object, and says why."""
     has_others = False
     for piece in pieces_of(sections):
-        for line, item, _ in _expanded(piece):
+        for line, item in _expanded(piece):
             if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in ("apiVersion", "kind")):
                 yield line, item
             elif fault := _fault(item):
