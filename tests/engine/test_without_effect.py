@@ -81,7 +81,7 @@ def test_addresses_that_systemd_allows_overrule_those_that_it_denies(worker, all
     assert worker.statuses("4.2.15", "cis-1.11") == status
 
 
-@pytest.mark.parametrize(("made", "status"), [(BOOTED, "PASS"), (EDITED, "WARN")])
+@pytest.mark.parametrize(("made", "status"), [(BOOTED, "PASS"), (EDITED, "WARN")], ids=["before the start", "after it"])
 def test_an_old_file_behind_a_new_link_has_not_been_read(worker, made, status):
     worker.write("/etc/kubernetes/hardened.yaml", kubelet_yaml())
     worker.link(KUBELET_CONFIG, "/etc/kubernetes/hardened.yaml")
