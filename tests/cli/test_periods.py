@@ -72,7 +72,8 @@ def test_a_check_holds_only_where_runs_cover_all_of_the_period(cli, runs):
     whole, longer = period(cli, *dates(4, 1)), period(cli, *dates(7, 1))
 
     assert [run["scanID"] for run in whole["runs"]] == [*map(scan_id_of, runs[1:4])]
-    assert (check_in(whole)["outcome"], whole["closedByLaterRun"], whole["caveats"]) == ("held", True, [])
+    assert (check_in(whole)["outcome"], whole["closedByLaterRun"]) == ("held", True)
+    assert [each for each in whole["caveats"] if not each.startswith("In every run: ")] == []
     assert {each["outcome"] for each in whole["controls"]} == {"held"}
     assert (check_in(longer)["outcome"], check_in(longer)["heldInEveryRun"]) == ("unproven", True)
     assert (longer["uncoveredSeconds"], "held" in longer["outcomes"]) == (2 * 86400, False)
@@ -115,7 +116,7 @@ def test_runs_of_an_earlier_release_are_before_the_chain_and_the_last_of_them_is
     shown = period(cli, *dates(30, 0))
 
     assert [run["beforeTheChain"] for run in shown["runs"]] == [True, True, True, False]
-    assert ("before the chain: 3" in shown["caveats"][0], shown["uncoveredSeconds"]) == (True, 19 * 86400 - 48)
+    assert ("before the chain: 3" in shown["caveats"][-1], shown["uncoveredSeconds"]) == (True, 19 * 86400 - 48)
     history = document(cli("history", *SOURCE, "--format=json"))
     assert history["beforeTheChain"] == [*map(scan_id_of, runs[2::-1])]
     runs[2].unlink()

@@ -79,7 +79,22 @@ tests:
         exp_alerts:
           - exp_labels: {scan: cis, severity: warning}
             exp_annotations:
-              summary: "Overdue findings in cis: 4"
+              summary: "Overdue findings in cis: at least 4"
+              description: "List them with: kubectl compliance report cis --format poam"
+
+  - name: a finding falls due with no run
+    interval: 1m
+    input_series:
+      - {series: 'compliance_overdue_findings{scan="cis", severity="high"}', values: 0x4}
+      - {series: 'compliance_overdue_timestamp_seconds{scan="cis"}', values: 120x4}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: ComplianceFindingsOverdue, exp_alerts: []}
+      - eval_time: 3m
+        alertname: ComplianceFindingsOverdue
+        exp_alerts:
+          - exp_labels: {scan: cis, severity: warning}
+            exp_annotations:
+              summary: "Overdue findings in cis: at least 1"
               description: "List them with: kubectl compliance report cis --format poam"
 
   - name: a stopped operator is no silence

@@ -4,7 +4,7 @@ import csv
 from datetime import UTC, datetime, timedelta
 
 from compliance_operator.core.text.words import timestamp
-from compliance_operator.store.kinds import RESULTS
+from compliance_operator.store.kinds import RESULTS, SCANS
 from tests.cluster.configured import flags_for
 from tests.cluster.waiting import eventually
 from tests.scans.test_notices import TOKEN, webhook
@@ -43,6 +43,18 @@ async def test_a_finding_keeps_its_first_date_through_five_runs_an_error_and_a_r
         "4.1.1": (first["lastScanTime"], "false"),
         "4.1.2": (fifth["lastScanTime"], "false"),
     }
+
+
+async def test_a_scan_that_is_deleted_and_made_again_does_not_make_its_findings_young(cluster):
+    await start_failing(cluster)
+    await cluster.run_scan(scanType="worker")
+    await cluster.api.delete(SCANS, "cis")
+    await cluster.until_count(SCANS, 0)
+    await cluster.until_count(RESULTS, 0)
+
+    again = (await cluster.run_scan(scanType="worker"))["status"]
+
+    assert await ages(cluster) == {"4.1.1": (again["lastScanTime"], "true")}
 
 
 async def as_an_old_release_stored_it(cluster, result, started):
@@ -88,3 +100,5 @@ async def test_after_an_upgrade_an_age_is_at_least_and_what_is_overdue_is_told_o
         ("Overdue", 1, "4.1.1")
     ]
     assert await operator.metric("compliance_overdue_findings", severity="high") == 1
+    due = datetime.fromisoformat(row["due"])
+    assert await operator.metric("compliance_overdue_timestamp_seconds") == due.timestamp()

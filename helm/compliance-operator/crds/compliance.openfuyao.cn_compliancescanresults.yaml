@@ -526,6 +526,10 @@ spec:
                 - count
                 - findings
                 type: object
+              overdueTime:
+                format: date-time
+                type: string
+                description: From when a finding is overdue, until a run shows otherwise.
               excused:
                 description: Checks that an exception excused. The summary counts them as they ran.
                 type: integer

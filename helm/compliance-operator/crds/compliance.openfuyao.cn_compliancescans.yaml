@@ -466,6 +466,10 @@ spec:
                           type: integer
                       type: object
                       description: Open findings past due, over all nodes and objects.
+                    overdueTime:
+                      format: date-time
+                      type: string
+                      description: From when a finding is overdue, until a run shows otherwise.
                     excused:
                       description: Checks that an exception excused.
                       type: integer

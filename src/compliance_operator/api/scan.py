@@ -139,6 +139,7 @@ class HistoryEntry(Model):
     findings: SeverityCounts = Field(SeverityCounts(), description="Findings that are not excused, over all nodes.")
     new_findings: int = Field(0, description="Open findings, over all nodes and objects, that nobody had accepted.")
     overdue: SeverityCounts = Field(SeverityCounts(), description="Open findings past due, over all nodes and objects.")
+    overdue_time: Time | None = Field(None, description="From when a finding is overdue, until a run shows otherwise.")
     excused: int = Field(0, description="Checks that an exception excused.")
 
     @classmethod
@@ -156,6 +157,7 @@ class HistoryEntry(Model):
             findings=run.findings,
             new_findings=run.new_findings,
             overdue=run.overdue,
+            overdue_time=run.overdue_time,
             excused=run.excused,
         )
 

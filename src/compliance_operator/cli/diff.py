@@ -15,6 +15,7 @@ Exits 0 when the runs were compared, 1 when --fail-on is met, and 2 otherwise.
 
 import argparse
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from compliance_operator.cli.common.fail_on import add_fail_on_argument, exit_code
@@ -64,6 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         near = {arguments.after, arguments.before or arguments.baseline or arguments.after}
         before, after, drift = with_runs(arguments, lambda runs: _read(runs, arguments), near)
+        after = replace(after, now=None if arguments.after else datetime.now(UTC))
     render = drift_formats.as_json if arguments.format == "json" else drift_formats.as_text
     write(arguments.output, render(before, after, drift, disagreements(after)))
     for report in filter(None, (before, after)):

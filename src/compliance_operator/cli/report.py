@@ -15,6 +15,7 @@ Exits 0 when the report was written, 1 when --fail-on is met, and 2 when there i
 import argparse
 import asyncio
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from compliance_operator.cli.common.cluster import (
     add_run_argument,
@@ -69,6 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     near = {arguments.scan_id, arguments.baseline or arguments.scan_id}
     report = with_runs(arguments, lambda runs: _read(runs, arguments), near)
+    report = replace(report, now=None if arguments.scan_id else datetime.now(UTC))
     write_report(arguments, report)
     return exit_code(arguments, report)
 

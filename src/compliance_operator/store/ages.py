@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from compliance_operator.api.scan import HistoryEntry
 from compliance_operator.core.results.ages.ageing import Ageing
 from compliance_operator.core.results.ages.clocks import Clocks
+from compliance_operator.core.results.chain import Link
 from compliance_operator.core.results.outcomes import Outcomes
 from compliance_operator.runtime.client import Client
 from compliance_operator.store.reading import StoredRun
@@ -17,9 +18,11 @@ from compliance_operator.store.reading import StoredRun
 log = structlog.get_logger()
 
 
-async def clocks_so_far(client: Client, scan_uid: str, history: Sequence[HistoryEntry]) -> Clocks:
+async def clocks_so_far(client: Client, scan_uid: str, history: Sequence[HistoryEntry], link: Link) -> Clocks:
     """They are the latest run's. Runs of earlier releases have none, and are gone through once."""
-    clocks, without_ages, is_unbroken = Clocks(), [], True
+    clocks, without_ages = Clocks(), []
+    # The chain outlasts a scan's runs, as when the scan is deleted and made again.
+    is_unbroken = not link.previous or any(entry.scan_id == link.previous.scan_id for entry in history)
     for entry in history:
         stored = await _readable(client, scan_uid, entry)
         if stored and stored.record.ages:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from compliance_operator.api import names
 from compliance_operator.api.chain import ChainSpec
-from compliance_operator.api.scan import ComplianceScan, ScanSpec
+from compliance_operator.api.scan import ComplianceScan, ScanSpec, ScanType
 from compliance_operator.core.durations import parse_duration
 from compliance_operator.core.results.chain import Due, Link, RunRef, Stub, next_due
 from compliance_operator.core.results.records import RunRecord
@@ -54,11 +54,20 @@ async def advance(client: Client, stored: StoredRun) -> None:
 def stub_of(run: RunRecord, result_spec: Mapping[str, Any]) -> Stub:
     """A run from before the chain does not say when the next was due, but its sealed plan has the schedule."""
     ended = run.scan_end_time or run.scan_start_time
-    due = run.chain.due if run.chain else None
-    if not run.chain:
-        with suppress(ValidationError, KeyError, TypeError):
-            due = _due(ScanSpec.model_validate(result_spec["plan"]["scan"]), run.scan_start_time, ended)
-    return Stub(run.scan_id, run.seal.digest if run.seal else "", run.scan_start_time, ended, run.chain, due)
+    try:
+        spec = ScanSpec.model_validate(result_spec["plan"]["scan"])
+    except (ValidationError, KeyError, TypeError):
+        spec = ScanSpec()
+    due = run.chain.due if run.chain else _due(spec, run.scan_start_time, ended)
+    digest = run.seal.digest if run.seal else ""
+    return Stub(run.scan_id, digest, run.scan_start_time, ended, run.chain, due, _limits(spec))
+
+
+def _limits(spec: ScanSpec) -> frozenset[str]:
+    limits = [f"scanType {spec.scan_type}"] * (spec.scan_type is not ScanType.ALL)
+    limits += [f"{key}={value}" for key, value in spec.node_selector.items()]
+    limits += [" ".join([one.key, one.operator, *sorted(one.values)]) for one in spec.node_selector_expressions]
+    return frozenset(limits)
 
 
 def _due(spec: ScanSpec, started: datetime, ended: datetime) -> Due | None:

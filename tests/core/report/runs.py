@@ -64,6 +64,7 @@ class StoredRun:
     run: RunRecord
     records: dict[str, NodeRecord]  # by the name of the resource
     rule_texts: dict[str, RuleText]
+    scan_spec: dict | None = None
 
     def report(self, only_node="", namespace=""):
         builder = ReportBuilder(self.run, only_node=only_node, namespace=namespace)
@@ -73,7 +74,7 @@ class StoredRun:
 
     def archive(self, key):
         """Sealed as the operator seals it, and unsigned without a key."""
-        spec = self.run.stored()
+        spec = self.run.stored() | ({} if self.scan_spec is None else {"plan": {"scan": self.scan_spec}})
         files = {seal.RESULT_PATH: spec}
         files |= {seal.rules_path(name): text.stored() for name, text in self.rule_texts.items()}
         files |= {seal.node_path(name): record.stored() for name, record in self.records.items()}

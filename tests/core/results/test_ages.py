@@ -252,3 +252,27 @@ def test_where_they_do_not_fit_the_oldest_are_kept_and_the_gap_is_noted():
     assert len(text) <= 10_000
     assert kept.has_gaps
     assert max(since[each] for each in kept.objects) <= min(since[each] for each in since.keys() - kept.objects.keys())
+
+
+def test_another_scanner_takes_over_the_dates_of_the_same_benchmark_and_else_says_at_least():
+    kube_bench = {"a": cis(statuses={ANONYMOUS: "FAIL"}, all_pass=True)}
+    history = History()
+    history.on(0, kube_bench)
+    history.on(1, {"a": broken(node())})
+    assert history.on(40, {"a": node()}) == history.on(41, kube_bench) == {"a": 0}
+    assert history.on(42, {"a": node(check_id="3.2.1", benchmark="eks-2.0.0")}) == {"a": 42}
+    assert [age.at_least for ages in history.report.ages.values() for age in ages] == [True]
+
+
+def test_a_run_says_from_when_a_finding_is_overdue_also_on_a_node_that_it_missed():
+    history = History()
+
+    def overdue_on(day, by_node, **more):
+        history.on(day, by_node, **more)
+        return (time := history.latest.run.overdue_time) and (time - STARTED).days
+
+    assert overdue_on(0, {"a": node()}) == 30
+    assert overdue_on(1, {"a": node()}, exceptions=[waiver(ANONYMOUS)]) == 999
+    assert overdue_on(31, {"a": node(), "b": node()}) == 30
+    assert overdue_on(32, {"b": node()}, skipped={"a": "NotReady"}) == 32
+    assert overdue_on(33, {"a": node("PASS"), "b": node("PASS")}) is None

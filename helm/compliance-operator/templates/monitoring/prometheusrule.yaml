@@ -33,11 +33,14 @@ spec:
           annotations:
             summary: "New findings in {{ $scan }}: {{ "{{ $value }}" }}"
             description: "List them with: kubectl compliance diff {{ $scan }}"
+        # The count is the latest run's. The second part is for what falls due after it, or is on a node that it missed.
         - alert: ComplianceFindingsOverdue
-          expr: sum by (scan) (max by (scan, severity) (compliance_overdue_findings)) > 0
+          expr: |
+            sum by (scan) (max by (scan, severity) (compliance_overdue_findings)) > 0
+            or group by (scan) (compliance_overdue_timestamp_seconds < time())
           labels: {severity: warning}
           annotations:
-            summary: "Overdue findings in {{ $scan }}: {{ "{{ $value }}" }}"
+            summary: "Overdue findings in {{ $scan }}: at least {{ "{{ $value }}" }}"
             description: "List them with: kubectl compliance report {{ $scan }} --format poam"
         - alert: ComplianceArchiveFailing
           expr: max by (scan) (compliance_archive_failing) == 1

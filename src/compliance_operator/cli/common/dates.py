@@ -27,7 +27,7 @@ def beginning(text: str) -> datetime:
         moment = datetime.fromisoformat(text.strip().upper())
     except ValueError:
         moment = None
-    if not moment or not re.match(r"\s*2\d{3}-\d\d-\d\d", text):
+    if not moment or not re.match(r"\s*2\d{3}-\d\d-\d\d([Tt ]|\s*$)", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2026-01-31, or 2026-01-31T12:00:00Z")
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC).replace(microsecond=0)
 

@@ -14,6 +14,7 @@ from compliance_operator.core.results.outcomes import Entry, Standing
 
 _SKIPPED = Rule(id=SCAN_ERROR_ID, description="The node was not scanned")
 _UNRELIABLE = Rule(id=SCAN_ERROR_ID, description="The run cannot be relied on, so this plan may lack findings")
+_UNANSWERED = "It needs a person, and has no attestation."
 
 
 class State(StrEnum):
@@ -44,6 +45,10 @@ def actions(report: Report) -> Iterator[Action]:
     yield from (Action(_UNRELIABLE, State.NOT_CHECKED, owner, problem) for problem in report.problems)
     for node in () if report.only_node else report.run.missed_nodes:
         yield Action(_SKIPPED, State.NOT_CHECKED, owner, node.reason, node.node_name)
+    unanswered = {
+        each.id: each.rule for each in (*report.entries, *report.left_out) if each.standing is Standing.MANUAL
+    }
+    yield from (Action(rule, State.NOT_CHECKED, owner, _UNANSWERED) for rule in unanswered.values())
     for entry in report.entries:
         if entry.standing is Standing.ERROR or is_finding(entry):
             yield from _on_objects(report, entry) if entry.objects and is_finding(entry) else _on_nodes(report, entry)
@@ -55,7 +60,7 @@ def _on_nodes(report: Report, entry: Entry) -> Iterator[Action]:
         found = evidence_in_words(evidence)
         for node in nodes:
             age = report.age(entry, node)
-            state = _state(age, entry.exception) if is_finding(entry) else State.NOT_CHECKED
+            state = _state(report, age, entry.exception) if is_finding(entry) else State.NOT_CHECKED
             terms = entry.severity, evidence.remediation, age, entry.exception
             yield Action(entry.rule, state, owner, found, node, None, *terms)
 
@@ -64,12 +69,11 @@ def _on_objects(report: Report, entry: Entry) -> Iterator[Action]:
     for offender in entry.objects:
         named, age = offender.named, report.age(entry, offender=offender)
         terms = entry.severity, entry.remediation, age, offender.exception
-        yield Action(
-            entry.rule, _state(age, offender.exception), report.owner_of(named), named.detail, "", named, *terms
-        )
+        state = _state(report, age, offender.exception)
+        yield Action(entry.rule, state, report.owner_of(named), named.detail, "", named, *terms)
 
 
-def _state(age: Age | None, exception: AppliedException | None) -> State:
-    if exception:
+def _state(report: Report, age: Age | None, exception: AppliedException | None) -> State:
+    if exception and not (report.now and exception.expires < report.now):
         return State.WAIVED
     return State.OVERDUE if age and age.is_overdue else State.OPEN

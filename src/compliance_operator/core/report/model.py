@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.core.text.words import natural_order, some_names
 
 _PREVIEW = "This is a preview, with the exceptions that are in force now. It is not the run's sealed verdict."
+_FELL_DUE = "Findings have become overdue since this run ended. Scan again to show any that were fixed meanwhile."
 _NO_HOST_ACCESS = "This cluster refuses pods that read a node's files, so only the cluster-wide checks ran."
 _ONLY_OBJECTS = "The benchmark is about objects alone, so the verdict says nothing of the nodes."
 _NO_CONTROL_PLANE = "The control plane was not scanned, so the verdict says nothing of the API server or of etcd."
@@ -115,6 +116,7 @@ class Report:
     owners: Owners = field(default_factory=Owners)
     owner: str = ""  # set in the report of one owner
     manifests: ManifestScope | None = None  # set by `check manifests`
+    now: datetime | None = None  # set where the run stands for the present, so that findings fall due after it too
 
     def owner_of(self, named: NamedObject | None) -> str:
         """None stands for a finding that names no object. Empty if the run recorded no owners."""
@@ -161,7 +163,7 @@ class Report:
 
     @cached_property
     def _ages(self) -> RunAges:
-        return RunAges.of_run(self.run)
+        return RunAges.of_run(self.run, self.now)
 
     def has_age(self, entry: Entry) -> bool:
         """Every finding of a run of the operator's has one, waived or not."""
@@ -260,17 +262,22 @@ class Report:
         listed = (each for each in self.run.exceptions if uses[each.name] or not self.only_node)
         return [each.model_copy(update={"excused": uses[each.name]}) for each in listed]
 
-    @cached_property
-    def caveats(self) -> list[str]:
-        """What every format must tell its reader, though the verdict stands."""
-        caveats = [_PREVIEW] if self.is_preview else []
-        caveats += tailoring_in_brief(self.run)
+    @property
+    def caveats_of_reach(self) -> list[str]:
+        """What the run did not look at."""
+        caveats = tailoring_in_brief(self.run)
         if not self.converted and not self.only_node:
             if any(node.reason == "NoHostAccess" for node in self.run.skipped_nodes):
                 caveats.append(_NO_HOST_ACCESS)
             if not any(node.type is NodeType.CONTROL_PLANE and not node.outcome.scan_failed for node in self.nodes):
                 caveats.append(_ONLY_OBJECTS if self.has_only_objects else _NO_CONTROL_PLANE)
-        return [*caveats, *self.remarks]
+        return caveats
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What every format must tell its reader, though the verdict stands."""
+        fell_due = bool(self.now and self.overdue and self.overdue_count > replace(self, now=None).overdue_count)
+        return [*[_PREVIEW] * self.is_preview, *self.caveats_of_reach, *self.remarks, *[_FELL_DUE] * fell_due]
 
     @cached_property
     def caveats_in_full(self) -> list[str]:

@@ -52,7 +52,7 @@ def id_at(moment: datetime) -> str:
 
 
 class Stub(NamedTuple):
-    """What the chain needs of a run whose seal holds."""
+    """What the chain and a period need of a run whose seal holds."""
 
     scan_id: str
     digest: str
@@ -60,6 +60,7 @@ class Stub(NamedTuple):
     ended: datetime
     link: Link | None  # None before the chain
     due: Due | None
+    limits: frozenset[str] = frozenset()  # in words: what a node had to be, to be scanned
 
 
 class BreakKind(StrEnum):

@@ -235,6 +235,7 @@ class RunRecord(Model):
     ages: Ages | None = Field(None, description="Since when each finding has stood. Absent in release 0.1.0.")
     overdue: SeverityCounts = Field(SeverityCounts(), description="Open findings past due, over all nodes and objects.")
     fell_due: Regression | None = Field(None, description="Those of them that were not overdue before this run.")
+    overdue_time: Time | None = Field(None, description="From when a finding is overdue, until a run shows otherwise.")
     excused: int = Field(0, description="Checks that an exception excused. The summary counts them as they ran.")
     exceptions: list[AppliedException] = Field([], description="The exceptions in force when the run ended.")
     origin: Origin = Field(Origin(), description="Where the run took place.")

@@ -72,14 +72,12 @@ def _failure_kind(node_reasons: set[str]) -> str:
     return "parse_error" if node_reasons else "planning"
 
 
-def _overdue(history: Sequence[HistoryEntry]) -> dict[str, int]:
-    """A run that could not see a finding has not fixed it, so an Error never lowers the count."""
-    counts = dict.fromkeys(AllowedDays.model_fields, 0)
+def _back_to_a_verdict(history: Sequence[HistoryEntry]) -> Iterable[HistoryEntry]:
+    """A run that could not see a finding has not fixed it, so an Error does not speak alone."""
     for entry in history:
-        counts = {severity: max(count, getattr(entry.overdue, severity)) for severity, count in counts.items()}
+        yield entry
         if entry.result is not Verdict.ERROR:
             break
-    return counts
 
 
 class StateGauges(Collector):
@@ -112,6 +110,9 @@ class StateGauges(Collector):
         overdue = gauge(
             "compliance_overdue_findings", "Open findings past due, over all nodes and objects.", "severity"
         )
+        overdue_from = gauge(
+            "compliance_overdue_timestamp_seconds", "From when a finding is overdue, until a run shows otherwise."
+        )
         coverage = gauge(
             "compliance_coverage_ratio", "The share of matching nodes that the latest run scanned with no error."
         )
@@ -135,13 +136,16 @@ class StateGauges(Collector):
             for latest in status.scan_history[:1]:
                 for severity, count in latest.findings:
                     findings.add_metric([*name, severity], count)
-                for severity, count in _overdue(status.scan_history).items():
-                    overdue.add_metric([*name, severity], count)
+                runs = list(_back_to_a_verdict(status.scan_history))
+                for severity in AllowedDays.model_fields:
+                    overdue.add_metric([*name, severity], max(getattr(each.overdue, severity) for each in runs))
+                if times := [each.overdue_time for each in runs if each.overdue_time]:
+                    overdue_from.add_metric(name, min(times).timestamp())
                 is_accepted = scan.metadata.annotations.get(names.BASELINE) == latest.scan_id
                 new.add_metric(name, 0 if is_accepted else latest.new_findings)
                 coverage.add_metric(name, latest.scanned_nodes / (latest.matching_nodes or 1))
                 failed.add_metric(name, latest.result is Verdict.ERROR)
-        return findings, new, overdue, coverage, failed, success, unarchived, blocked
+        return findings, new, overdue, overdue_from, coverage, failed, success, unarchived, blocked
 
     def _exception_states(self) -> Iterable[Metric]:
         now, exceptions = self._clock(), self._exceptions()

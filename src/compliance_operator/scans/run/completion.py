@@ -114,8 +114,9 @@ async def completed_spec(
         log.warning("an earlier run cannot be read, so every new finding counts as a regression")
     _free_objects()
     known = await known_so_far(client, scan.metadata, scan.status.scan_history)
-    record = record.model_copy(update={"chain": await chain.link_for(client, scan, record, now)})
-    clocks = await clocks_so_far(client, scan.metadata.uid, scan.status.scan_history)
+    link = await chain.link_for(client, scan, record, now)
+    record = record.model_copy(update={"chain": link})
+    clocks = await clocks_so_far(client, scan.metadata.uid, scan.status.scan_history, link)
     from_cache = True
     while True:
         tally = Tally(record, exceptions, now, earlier, known, clocks, allowed_days)

@@ -1,8 +1,9 @@
 """Build a period from its runs, the oldest first. Of each run it keeps a byte for each check, and what changed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from compliance_operator.core.knowledge.frameworks import NIST, framework, rules_behind
@@ -24,12 +25,14 @@ from compliance_operator.core.report.period.model import (
 from compliance_operator.core.results.chain import Stub
 from compliance_operator.core.results.checks import SCAN_ERROR_ID, Rule, Severity, Status, severity_of
 from compliance_operator.core.results.editions import Edition
+from compliance_operator.core.results.evaluation import ScannerName
 from compliance_operator.core.results.outcomes import Entry, Standing
 from compliance_operator.core.results.records import CLUSTER, RunRecord
 from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.core.text.words import natural_order
 
 _ABSENT = bytes([STATES.index(State.ABSENT)])
+_NO_CLUSTER_CHECKS = "The cluster-wide checks did not run, so nothing is known of workloads, RBAC or other objects."
 _BY_STANDING = {
     Standing.OPEN: State.FAILED,
     Standing.ERROR: State.ERROR,
@@ -49,6 +52,8 @@ class _Track:
     severity: Severity = Severity.INFO
     ids: dict[str, str] = field(default_factory=dict)
     states: bytearray = field(default_factory=bytearray)  # for each run, a place in STATES
+    is_of_nodes: bool = False
+    lapses: dict[str, datetime] = field(default_factory=dict)  # by run: when an exception expired while that spoke
     findings: Findings = field(default_factory=Findings)
 
 
@@ -73,6 +78,7 @@ class PeriodBuilder:
         if self.coverage.finish() and self._pending:
             self._count(*self._pending)
         tracks = dict.fromkeys(track for each in self._by_edition.values() for track in each.values())
+        self._mark_narrowed(track for track in tracks if track.is_of_nodes)
         checks = {track: self._check(track) for track in sorted(tracks, key=lambda each: natural_order(each.rule.id))}
         controls = self._controls(checks, framework_name)
         title = framework(framework_name).title
@@ -95,7 +101,8 @@ class PeriodBuilder:
         failure = f"{run.failure.reason}: {run.failure.message}" if run.failure else ""
         identity = run.scan_id, run.scan_start_time, report.verdict, run.benchmark, stub.digest
         number = stub.link.number if stub.link else None
-        self._runs.append(RunRow(*identity, number, report.coverage.scanned, run.missed_nodes, failure))
+        reach = report.coverage.scanned, run.missed_nodes, failure, stub.limits
+        self._runs.append(RunRow(*identity, number, *reach, list(_left_out(stub, report)) if by_id else []))
 
     def _follow_benchmark(self, run: RunRecord) -> None:
         last, before = self._last, self._current
@@ -120,21 +127,37 @@ class PeriodBuilder:
         states = [_BY_STANDING[entry.standing] for entry in entries]
         if report.verdict is Verdict.ERROR:
             states.append(State.ERROR)
-        if report.run.missed_nodes and any(entry.nodes != [CLUSTER] for entry in entries):
+        is_of_nodes = any(entry.nodes != [CLUSTER] for entry in entries)
+        track.is_of_nodes |= is_of_nodes
+        if report.run.missed_nodes and is_of_nodes:
             states.append(State.NODES_SKIPPED)
+        # Only a gap can follow the run's own stretch.
+        until = next(each.end for each in reversed(self.coverage.stretches) if each.scan_id)
+        if expired := [each.expires for entry in entries for each in entry.exceptions if each.expires < until]:
+            track.lapses[report.run.scan_id] = min(expired)
         track.states = track.states.ljust(len(self._runs), _ABSENT)
         track.states.append(min(map(STATES.index, states)))
+
+    def _mark_narrowed(self, tracks: Iterable[_Track]) -> None:
+        """A run whose selector or type left out nodes that another run of the period took in has skipped them."""
+        skipped = STATES.index(State.NODES_SKIPPED)
+        all_limits = {run.limits for run in self._runs}
+        narrowed = [number for number, run in enumerate(self._runs) if any(run.limits - each for each in all_limits)]
+        for track in tracks:
+            track.states = track.states.ljust(len(self._runs), _ABSENT)
+            for number in narrowed:
+                track.states[number] = min(track.states[number], skipped)
 
     def _check(self, track: _Track) -> CheckRow:
         track.states = track.states.ljust(len(self._runs), _ABSENT)
         return CheckRow(
             track.rule.id,
             track.rule.description,
-            **self._summed(track.states),
+            **self._summed([track]),
             benchmark=track.edition.name,
             severity=track.severity,
             ids=track.ids,
-            episodes=track.findings.episodes(self.coverage.span.end),
+            episodes=track.findings.episodes(self.coverage.span),
         )
 
     def _controls(self, checks: dict[_Track, CheckRow], name: str) -> list[ControlRow]:
@@ -149,8 +172,7 @@ class PeriodBuilder:
             ]
         rows = []
         for control, topic, members in groups:
-            states = [track.states for track in members] or [bytearray(_ABSENT * len(self._runs))]
-            summed = self._summed(map(min, zip(*states, strict=True)))
+            summed = self._summed(members)
             # That a benchmark drops a check must not make its control hold.
             outcomes = [summed["outcome"], *(checks[track].outcome for track in members)]
             summed["outcome"] = min(outcomes, key=list(Outcome).index)
@@ -158,14 +180,17 @@ class PeriodBuilder:
             rows.append(ControlRow(control, topic, **summed, checks=[(checks[one], by) for one, by in members.items()]))
         return rows
 
-    def _summed(self, places: Iterable[int]) -> dict[str, Any]:
-        """The fields of a Row that follow from its state in each run."""
+    def _summed(self, tracks: Collection[_Track]) -> dict[str, Any]:
+        """The fields of a Row that follow from the worst state of those checks in each run."""
+        places = map(min, zip(_ABSENT * len(self._runs), *(track.states for track in tracks), strict=True))
+        lapses = dict(sorted((pair for track in tracks for pair in track.lapses.items()), reverse=True))
         by_run = {run.scan_id: _explained(STATES[place], run) for run, place in zip(self._runs, places, strict=True)}
         timeline: list[Interval] = []
         for stretch in self.coverage.stretches:
             state = by_run.get(stretch.scan_id, State.UNCOVERED)
-            start = timeline.pop().start if timeline and timeline[-1].state is state else stretch.start
-            timeline.append(Interval(start, stretch.end, state))
+            for each in _split(Interval(stretch.start, stretch.end, state), lapses.get(stretch.scan_id)):
+                start = timeline.pop().start if timeline and timeline[-1].state is each.state else each.start
+                timeline.append(each._replace(start=start))
         runs, is_broken = Counter(by_run.values()), bool(self.coverage.breaks)
         outcomes = [*(outcome_of(each.state) for each in timeline), *[Outcome.UNPROVEN] * is_broken]
         return {
@@ -174,6 +199,23 @@ class PeriodBuilder:
             "runs": runs,
             "timeline": timeline,
         }
+
+
+def _split(whole: Interval, lapse: datetime | None) -> Iterator[Interval]:
+    if not lapse or whole.state is not State.EXCUSED:
+        yield whole
+        return
+    if lapse > whole.start:
+        yield whole._replace(end=lapse)
+    yield Interval(max(lapse, whole.start), whole.end, State.LAPSED)
+
+
+def _left_out(stub: Stub, report: Report) -> Iterator[str]:
+    yield from report.caveats_of_reach
+    if stub.limits:
+        yield f"The scan was limited to nodes with {' and '.join(sorted(stub.limits))}."
+    if report.run.scanner is not ScannerName.OPENSCAP and CLUSTER not in report.by_node:
+        yield _NO_CLUSTER_CHECKS
 
 
 def _explained(state: State, run: RunRow) -> State:

@@ -8,7 +8,15 @@ from compliance_operator.core.report.by_subject import NEVER_MET
 from compliance_operator.core.report.formats.csv import csv_lines
 from compliance_operator.core.report.period import wording
 from compliance_operator.core.report.period.findings import Cover, Episode
-from compliance_operator.core.report.period.model import STATES, CheckRow, ControlRow, Period, Row, RunRow, State
+from compliance_operator.core.report.period.model import (
+    STATES,
+    STATES_OF_A_RUN,
+    CheckRow,
+    ControlRow,
+    Period,
+    Row,
+    RunRow,
+)
 from compliance_operator.core.text.printable import one_line
 from compliance_operator.core.text.streams import columns, json_chunks
 from compliance_operator.core.text.words import some_names, timestamp
@@ -16,7 +24,7 @@ from compliance_operator.core.text.words import some_names, timestamp
 FORMAT_VERSION = 1
 _COLUMNS = (
     *("record", "id", "benchmark", "description", "severity", "outcome", "from", "until", "seconds"),
-    *("heldInEveryRun", *(f"runs.{state}" for state in STATES if state is not State.UNCOVERED)),
+    *("heldInEveryRun", *(f"runs.{state}" for state in STATES_OF_A_RUN)),
     *("subject", "atLeast", "due", "wasOverdue", "exception", "owner", "requestedBy", "approvedBy", "detail"),
     *("scanName", "clusterName", "signatureChecked"),
 )

@@ -9,6 +9,8 @@ from functools import cache
 from typing import NamedTuple
 
 from compliance_operator.core.report.model import Report
+from compliance_operator.core.report.period.coverage import Span
+from compliance_operator.core.results.ages.reading import Age
 from compliance_operator.core.results.exceptions import AppliedException, Approval, ExceptionType
 from compliance_operator.core.results.outcomes import Entry, Offender, Outcome, Standing
 from compliance_operator.core.text.words import natural_order
@@ -49,7 +51,7 @@ class _Story(NamedTuple):
     first_seen: datetime
     at_least: bool  # it may be older
     due: datetime | None
-    was_overdue: bool = False  # in some run of the period
+    was_overdue: bool = False  # by the due date of some run of the period
     phases: tuple[Phase, ...] = ()
 
 
@@ -121,9 +123,10 @@ class Findings:
         carried = cache(_carried)
         for subject, entry, offender in _subjects(entries):
             exception = (offender or entry).exception
-            story = before.pop(subject, None) or self._open.get(subject) or _begun(subject, entry, offender, sight)
+            age = sight.report.age(entry, subject.node, offender)
+            story = before.pop(subject, None) or self._open.get(subject) or _begun(age, sight)
             excuse = sight.excuse(exception) if exception else None
-            self._open[subject] = carried(story, excuse, sight.time, sight.report.ended)
+            self._open[subject] = carried(story, age, excuse, sight.time, sight.report.ended)
         for subject, story in before.items():
             if ending := sight.ending(check_id, subject):
                 self._end(subject, story, sight.time, ending)
@@ -135,14 +138,15 @@ class Findings:
             self._end(subject, story, time, ending)
         self._open = {}
 
-    def episodes(self, end: datetime) -> list[Episode]:
+    def episodes(self, span: Span) -> list[Episode]:
         """Call it once, after the last run."""
-        self.end_all(end, None)
+        self.end_all(span.end, None)
         found = [
             Episode(
                 sorted(subjects, key=natural_order),
                 manual,
-                *story[:4],
+                *story[:3],
+                story.was_overdue or _was_late(story, span.start, until),
                 until,
                 ending,
                 list(_covers(story.phases, until)),
@@ -168,17 +172,31 @@ def _subjects(entries: Iterable[Entry]) -> Iterator[tuple[_Subject, Entry, Offen
                 yield from ((_Subject(node, str(each.named), False), entry, each) for each in entry.objects)
 
 
-def _begun(subject: _Subject, entry: Entry, offender: Offender | None, sight: Sight) -> _Story:
-    age = sight.report.age(entry, subject.node, offender)
+def _begun(age: Age | None, sight: Sight) -> _Story:
     if age and age.is_tracked:
         return _Story(age.first_seen, age.at_least, age.due)
     return _Story(sight.time, sight.is_first or bool(age), None)
 
 
-def _carried(story: _Story, excuse: Excuse | None, started: datetime, ended: datetime) -> _Story:
+def _carried(story: _Story, age: Age | None, excuse: Excuse | None, started: datetime, ended: datetime) -> _Story:
+    if age and age.is_tracked:
+        # A node can take over an older date, and the days allowed can change. A run may also have lost the date.
+        if age.first_seen < story.first_seen:
+            story = story._replace(first_seen=age.first_seen, at_least=age.at_least)
+        story = story._replace(due=age.due and story.first_seen + (age.due - age.first_seen))
     if not story.phases or story.phases[-1].excuse != excuse:
         story = story._replace(phases=(*story.phases, Phase(started, excuse)))
     return story._replace(was_overdue=True) if story.due and story.due < ended and not excuse else story
+
+
+def _was_late(story: _Story, start: datetime, until: datetime) -> bool:
+    """At some time after `start`, also between runs, it was past due with no exception."""
+    if not story.due:
+        return False
+    reached = max(story.due, start, story.phases[0].start)
+    for cover in _covers(story.phases, until):
+        reached = max(reached, cover.end) if cover.start <= reached else reached
+    return reached < until
 
 
 def _covers(phases: Sequence[Phase], until: datetime) -> Iterator[Cover]:

@@ -23,6 +23,7 @@ class State(StrEnum):
     UNANSWERED = "unanswered"
     NODES_SKIPPED = "nodesSkipped"
     UNCOVERED = "uncovered"
+    LAPSED = "lapsed"  # the exception that excused it has expired, and no run has come since
     EXCUSED = "excused"
     HELD = "held"
     NOT_APPLICABLE = "notApplicable"
@@ -30,6 +31,7 @@ class State(StrEnum):
 
 
 STATES = list(State)
+STATES_OF_A_RUN = [state for state in State if state not in (State.UNCOVERED, State.LAPSED)]
 
 
 class Outcome(StrEnum):
@@ -57,6 +59,8 @@ class RunRow(NamedTuple):
     scanned_nodes: int
     skipped: Sequence[SkippedNode]  # those that a Compliant run would have had to scan
     failure: str
+    limits: frozenset[str]  # on the nodes that it scanned
+    caveats: Sequence[str]
 
 
 class BenchmarkChange(NamedTuple):

@@ -25,7 +25,14 @@ _NARROWEST = 4  # so that one bad hour in a year shows
 _MOST_ROWS = 25
 _MOST_TICKS = 6
 # Each state has its own height too, for readers who cannot tell the colours apart. The bar is 12 high.
-_HEIGHTS = {State.HELD: 4, State.NOT_APPLICABLE: 2, State.ABSENT: 1, State.EXCUSED: 7, State.NODES_SKIPPED: 7}
+_HEIGHTS = {
+    State.HELD: 4,
+    State.NOT_APPLICABLE: 2,
+    State.ABSENT: 1,
+    State.EXCUSED: 7,
+    State.NODES_SKIPPED: 7,
+    State.LAPSED: 9,
+}
 
 
 class Event(NamedTuple):

@@ -1,5 +1,6 @@
 """The words that a period's formats share."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -17,6 +18,7 @@ STATE_WORDS = {
     State.UNANSWERED: "unanswered",
     State.NODES_SKIPPED: "nodes skipped",
     State.UNCOVERED: "no run covers it",
+    State.LAPSED: "exception expired",
     State.EXCUSED: "excused",
     State.HELD: "held",
     State.NOT_APPLICABLE: "not applicable",
@@ -72,6 +74,9 @@ def trouble_in_words(run: RunRow) -> str:
 
 def caveats_of(period: Period) -> Iterator[str]:
     yield from period.remarks
+    total = len(period.runs)
+    for caveat, count in Counter(caveat for run in period.runs for caveat in run.caveats).items():
+        yield f"In {'every run' if count == total else f'{count:,} of {total:,} runs'}: {caveat}"
     if count := period.runs_before_the_chain:
         yield f"Runs from before the chain: {count:,}. Nothing shows whether others were taken from between them."
     if period.runs and not period.coverage.is_closed:

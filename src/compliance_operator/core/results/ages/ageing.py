@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from compliance_operator.core.results.ages.clocks import JOINED, NO_ROW, Clocks, Row, Start, oldest, subject_of
 from compliance_operator.core.results.ages.naming import names_for
-from compliance_operator.core.results.ages.reading import RunAges, findings_in, is_finding
+from compliance_operator.core.results.ages.reading import RunAges, findings_in, is_finding, overdue_from, waived_until
 from compliance_operator.core.results.ages.succession import after_succession
 from compliance_operator.core.results.checks import Severity, Status
 from compliance_operator.core.results.deadlines import Ages, AllowedDays
@@ -49,6 +49,9 @@ class Ageing:
         entries = dict.fromkeys(entry for each in self._shared for entry in each.outcome.entries)
         texts = {entry.id: entry.rule for entry in sorted(entries, key=lambda entry: entry.rule.description)}
         rules, aliases = names_for(run, texts.values(), before.aliases)
+        has_results = any(not each.outcome.scan_failed for each in self._shared)
+        if has_results and before.scanner not in ("", run.scanner):
+            before = before.for_another_scanner(rules if before.benchmark == run.benchmark.lower() else {})
         step = _Step(rules, Start(now, at_least=before.has_gaps))
         nodes = dict(before.nodes)
         for name, sighting in self._sightings.items():
@@ -61,14 +64,17 @@ class Ageing:
         cluster = self._sightings.get(CLUSTER)
         objects = step.of_objects(before.objects, cluster) if cluster else before.objects
         running = {rule for row in {*nodes.values(), *objects.values()} for rule, _ in row}
+        failing = {entry.id: rules[entry.id] for entry in entries if is_finding(entry)}
         is_whole = self._shared and not run.missed_nodes and not any(e.outcome.summary.error for e in self._shared)
         return Clocks(
             nodes,
             objects,
-            {entry.id: rules[entry.id] for entry in entries if is_finding(entry)},
+            failing if has_results else {**before.rules, **failing},
             {alias: name for alias, name in aliases.items() if name in running},
             now if saw_nodes else before.nodes_seen,
             has_gaps=before.has_gaps and not is_whole,
+            scanner=run.scanner if has_results else before.scanner,
+            benchmark=run.benchmark.lower() if has_results else before.benchmark,
         )
 
     def outcome(self, run: RunRecord, ended: datetime, allowed: AllowedDays, owners: Owners) -> dict[str, object]:
@@ -83,7 +89,13 @@ class Ageing:
                 rows[subject], late, news = review.of(rows[subject], findings)
                 overdue.update(late)
                 fell_due += [(name, each) for each in news]
+        # A run that could not see a node has not fixed what was overdue there.
+        unseen = [node.node_name for node in run.missed_nodes]
+        unseen += [name for name, sighting in self._sightings.items() if sighting.outcome.scan_failed]
+        rows_unseen = {*map(clocks.row_of, unseen), *(clocks.objects.values() if CLUSTER in unseen else ())}
+        was_overdue = any(start.was_overdue for row in rows_unseen for _, start in row)
         return {
+            "overdue_time": min([*review.overdue_times, *[ended] * was_overdue], default=None),
             "ages": Ages(allowed_days=allowed, clocks=replace(clocks, nodes=nodes, objects=objects).packed()),
             "overdue": SeverityCounts(**{severity.value: count for severity, count in overdue.items()}),
             "fell_due": regression_of(fell_due, owners),
@@ -148,6 +160,7 @@ class _Step:
 class _Review:
     def __init__(self, clocks: Clocks, ages: RunAges) -> None:
         self._rules, self._ages = clocks.rules, ages
+        self.overdue_times: set[datetime] = set()  # past and to come
         self._of_node, self._noted = cache(self._review), cache(_noting_overdue)
 
     def of(self, row: Row, findings: tuple[Open, ...]) -> tuple[Row, list[Severity], list[Open]]:
@@ -155,11 +168,12 @@ class _Review:
         return self._review(row, findings) if findings[0].offender else self._of_node(row, findings)
 
     def _review(self, row: Row, findings: tuple[Open, ...]) -> tuple[Row, list[Severity], list[Open]]:
-        late = [
-            each
-            for each in findings
-            if self._ages.in_row(row, each.entry, bool((each.offender or each.entry).exception)).is_overdue
-        ]
+        late = []
+        for each in findings:
+            age = self._ages.in_row(row, each.entry, expires := waived_until(each.offender or each.entry))
+            late += [each] * age.is_overdue
+            if moment := overdue_from(age.due, expires):
+                self.overdue_times.add(moment)
         news = [each for each in late if (start := oldest(row, self._rules[each.entry.id])) and not start.was_overdue]
         seen, overdue = (frozenset(r for one in some for r in self._rules[one.entry.id]) for some in (findings, late))
         return self._noted(row, seen, overdue), [each.entry.severity for each in late], news

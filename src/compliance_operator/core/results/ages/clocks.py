@@ -11,6 +11,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from compliance_operator.core.results.faults import DIGEST_LENGTH, short_digest
@@ -52,9 +53,25 @@ class Clocks:
     aliases: Mapping[str, str] = field(default_factory=dict)  # by which a later run knows a rule that has no name
     nodes_seen: int = 0  # when a run last scanned some
     has_gaps: bool = False  # a finding that is not here may be old all the same
+    scanner: str = ""  # that of the last run with results, like `benchmark` and `rules`
+    benchmark: str = ""
 
     def row_of(self, subject: str | NamedObject) -> Row:
         return (self.nodes if isinstance(subject, str) else self.objects).get(subject_of(subject), NO_ROW)
+
+    def for_another_scanner(self, rules: Mapping[str, Sequence[str]]) -> Self:
+        """It has its own names for rules, so only a check's ID can pass a date on."""
+        pairs = [(old, rules[check_id]) for check_id, old in self.rules.items() if check_id in rules]
+        passed_on = {rule for old, _ in pairs for rule in old}
+
+        @cache
+        def renamed(row: Row) -> Row:
+            kept = {rule: start for rule, start in row if rule not in passed_on}
+            taken = {rule: start for old, new in pairs if (start := oldest(row, old)) for rule in new}
+            return frozenset((kept | taken).items())
+
+        nodes, objects = ({key: renamed(row) for key, row in rows.items()} for rows in (self.nodes, self.objects))
+        return replace(self, nodes=nodes, objects=objects, has_gaps=True)
 
     def packed(self, room: int = MAX_CLOCKS_BYTES) -> str:
         """What does not fit is given up, the youngest first."""
@@ -75,6 +92,8 @@ class Clocks:
                 {alias: str(rule) for alias, rule in saved["aliases"].items()},
                 int(saved["nodesSeen"]),
                 bool(saved["hasGaps"]),
+                str(saved["scanner"]),
+                str(saved["benchmark"]),
             )
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error):
             return cls(has_gaps=True)
@@ -87,6 +106,8 @@ class Clocks:
             "aliases": self.aliases,
             "nodesSeen": self.nodes_seen,
             "hasGaps": self.has_gaps,
+            "scanner": self.scanner,
+            "benchmark": self.benchmark,
         }
         content = json.dumps(saved, sort_keys=True, separators=(",", ":")).encode()
         return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
