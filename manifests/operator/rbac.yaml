@@ -363,10 +363,10 @@ rules:
   - compliancenamespacereports
   verbs:
   - list
+  - delete
   - create
   - update
   - patch
-  - delete
 - apiGroups:
   - compliance.openfuyao.cn
   resources:
@@ -374,9 +374,15 @@ rules:
   verbs:
   - get
   - list
+  - delete
   - create
   - update
-  - delete
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

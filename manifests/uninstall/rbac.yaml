@@ -35,6 +35,14 @@ rules:
   - list
   - patch
   - delete
+- apiGroups:
+  - compliance.openfuyao.cn
+  resources:
+  - compliancenamespacereports
+  - complianceheartbeats
+  verbs:
+  - list
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

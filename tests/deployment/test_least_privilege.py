@@ -56,6 +56,7 @@ def test_the_manager_has_these_rights_and_no_more(default):
         "validatingadmissionpolicies": "get list watch",
         "validatingadmissionpolicybindings": "list watch",
         "nodes": "list watch",
+        "namespaces": "get",
         "namespaces:kube-system": "get",
     } | {f"customresourcedefinitions:{name}": "list watch" for name in CRD_NAMES if name.startswith("compliance")}
     own = {
@@ -142,7 +143,9 @@ def test_teams_only_read_and_on_gke_nothing_is_bound_to_everyone(default):
     assert heartbeat_readers(render({}, on_gke)) == []
     assert heartbeat_readers(render({"namespaceReports": {"heartbeatReaders": ["devs"]}}, on_gke)) == ["devs"]
     off = render({"namespaceReports": {"enabled": False}})
-    assert "compliancenamespacereports'" not in str([role.get("rules") for role in of_kind(off, "ClusterRole")])
+    assert f"{NAME}-team" not in [role["metadata"]["name"] for role in of_kind(off, "ClusterRole")]
+    writing = {"compliancenamespacereports": "create update patch", "complianceheartbeats": "create update"}
+    assert rights(default, NAME) - rights(off, NAME) == within(CLUSTER, writing | {"namespaces": "get"})
 
 
 def test_a_token_is_mounted_only_by_a_pod_that_asks_and_has_rights_to_use(everything):

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from compliance_operator.cli.common.cluster import user_of
 from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.runtime.client import connect
 from compliance_operator.runtime.credentials import ambient
@@ -27,13 +28,17 @@ from tests.fixtures.catalog import log_of
 from tests.fixtures.objects import PRIVILEGED, RBAC, as_list, binding, plain, pod_spec, role, workload
 
 OPERATOR = f"system:serviceaccount:{NAMESPACE}:compliance-operator"
+ROBOT = "system:serviceaccount:{}:robot"
 CART = {"kind": "Deployment", "name": "cart", "accepts": ["container app: privileged: true"]}
 TERMS = {"benchmark": "cis-1.12", "checkIDs": ["5.2.2"], "reason": "Needed.", "owner": "shop"}
 TERMS["expires"] = "2099-01-01T00:00:00Z"
 
 
 class Team:
-    """alice and bob are its admins. carol is one too, and an approver, as is dave. root has every right in it."""
+    """alice and bob are its admins. carol is one too, and an approver, as is dave. root has every right in it.
+
+    Its service account `robot` is an admin and an approver.
+    """
 
     def __init__(self, cluster, name, clients):
         self.cluster, self.name, self.api = cluster, name, clients
@@ -85,13 +90,14 @@ async def team(cluster):
 
     everything = role("all", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}], name)
     objects = [plain("v1", "Namespace", name), everything, grant("root", "all", name, "Role")]
-    objects += [grant(user, "admin", name) for user in ("alice", "bob", "carol")]
-    objects += [grant(user, "compliance-operator-approver") for user in ("carol", "dave")]
+    robot = ROBOT.format(name)
+    objects += [grant(user, "admin", name) for user in ("alice", "bob", "carol", robot)]
+    objects += [grant(user, "compliance-operator-approver") for user in ("carol", "dave", robot)]
     cluster.control_plane.kubectl("apply", "-f", "-", stdin=as_list(objects))
     config = yaml.safe_load(cluster.control_plane.kubeconfig.read_text())
     async with AsyncExitStack() as stack:
         clients = {"admin": cluster.api}
-        for user in ("alice", "bob", "carol", "dave", "root", OPERATOR):
+        for user in ("alice", "bob", "carol", "dave", "root", robot, OPERATOR):
             config["users"][0]["user"]["as"] = user
             (path := cluster.folder / user.replace(":", "-")).write_text(yaml.safe_dump(config))
             clients[user] = await stack.enter_async_context(connect(ambient(str(path))))
@@ -103,7 +109,7 @@ async def team(cluster):
         await policies_in_force(cluster)
         yield Team(cluster, name, clients)
     await cluster.api.delete_some(REQUESTS.within(name), labels="")
-    cluster.control_plane.kubectl("delete", "--wait=false", "-f", "-", stdin=as_list([objects[0], *objects[-2:]]))
+    cluster.control_plane.kubectl("delete", "--wait=false", "-f", "-", stdin=as_list([objects[0], *objects[-3:]]))
 
 
 async def refused(attempt):
@@ -147,6 +153,19 @@ async def test_only_another_user_who_may_create_exceptions_decides_and_in_their_
     decided = await team.cluster.api.get(team.requests, "cart")
     again = await team.api["carol"].create(team.requests, decided | {"metadata": {"name": "again"}})
     assert "status" not in again
+
+
+async def test_a_service_account_is_not_the_second_person(team):
+    robot = ROBOT.format(team.name)
+    await team.ask("alice")
+    assert "a service account of its own namespace" in await refused(team.decide(robot))
+
+    # An administrator can take any name, so refusing one would only keep a pipeline from asking.
+    for approver in ("dave", "admin"):
+        await team.api["alice"].delete(team.requests, "cart")
+        await team.ask(robot)
+        assert "you can act as the service account that asked" in await refused(team.decide("carol"))
+        await team.decide(approver, by=await user_of(team.api[approver]))
 
 
 async def test_nobody_but_the_operator_writes_an_approval_and_it_writes_nothing_else(team):
@@ -230,11 +249,15 @@ async def test_a_team_asks_an_approver_approves_and_the_next_run_seals_both_name
         (sealed,) = (await cluster.result(await cluster.run_again()))["spec"]["exceptions"]
         await team.ask("alice")
         assert "admission policies" in (await team.status_when("Blocked"))["message"]
+        await cluster.api.patch(EXCEPTIONS, f"{team.name}.{name}", {"spec": {"checkIDs": ["5.2.2", "5.2.5"]}})
     finally:
         await cluster.api.delete(ADMISSION_BINDINGS, unbound["metadata"]["name"])
         metadata = {key: unbound["metadata"][key] for key in ("name", "labels")}
         await cluster.api.create(ADMISSION_BINDINGS, unbound | {"metadata": metadata})
     assert (sealed["excused"], "approval" in sealed) == (1, False)
+    # As after an uninstall and an install: the policies are back, but nobody approved the edit made meanwhile.
+    (widened,) = (await cluster.result(await cluster.run_again()))["spec"]["exceptions"]
+    assert "approval" not in widened
     await team.edit("alice", reason="Once more.")
     assert "before the API server checked" in (await team.status_when("Blocked"))["message"]
 

@@ -1,5 +1,6 @@
 """What a person with only the `admin` role in a namespace gets, under the chart's RBAC."""
 
+import asyncio
 import json
 import secrets
 from datetime import UTC, datetime
@@ -10,14 +11,16 @@ import yaml
 from compliance_operator.core.results.records import CLUSTER
 from compliance_operator.core.text.words import timestamp
 from compliance_operator.store.kinds import HEARTBEATS, NAMESPACE_REPORTS, SCANS
-from tests.cli.outcomes import document
+from compliance_operator.store.teams.copies import ROLE_ELSEWHERE
+from tests.cli.outcomes import document, refusal
 from tests.cluster.agents import run_real_agents
 from tests.cluster.configured import flags_for
 from tests.cluster.waiting import eventually
+from tests.deployment.hooks import Hook
 from tests.fixtures.builtin_output import cluster_evaluation
 from tests.fixtures.catalog import log_of
 from tests.fixtures.objects import PRIVILEGED, as_list, binding, plain, pod_spec, role, workload
-from tests.fixtures.teams import objects_of
+from tests.fixtures.teams import account, objects_of
 from tests.scans.test_objects import waive
 
 IMAGE = {"images": {"builtin": "operator.test/image:1"}}
@@ -118,8 +121,12 @@ async def test_a_team_reads_its_own_findings_and_can_neither_read_nor_change_mor
         assert "forbidden" in (await teams.kubectl(*words)).stderr, words
     others = await teams.cli("report", "cis", "-n", bank)
     assert (others.returncode, others.stdout) == (2, "")
+    assert "--owner needs a name" in refusal(await cluster.cli("report", "cis", "--owner=", "--format=table"))
+    preview = await teams.cli("report", "cis", "-n", shop, "--with-current-exceptions")
+    assert "the right to read the scan" in refusal(preview)
     draft = await teams.cli("waive", "cis", "-n", shop, "--request")
     assert (draft.returncode, "cart" in draft.stdout, "vault" in draft.stdout) == (0, True, False), draft.stderr
+    assert (ROLE_ELSEWHERE in draft.stdout, f"ServiceAccount {shop}/default" in draft.stderr) == (False, True)
 
 
 async def test_only_what_changed_is_written_and_nothing_doubtful_looks_clean(cluster, teams):
@@ -179,6 +186,87 @@ async def test_only_what_changed_is_written_and_nothing_doubtful_looks_clean(clu
     await cluster.api.delete(SCANS, "cis", options={"propagationPolicy": "Orphan"})
     await cluster.until_count(HEARTBEATS, 0)
     await cluster.until_count(NAMESPACE_REPORTS, 0)
+
+
+@pytest.fixture
+async def scanned(cluster, teams):
+    """Its operator. The run also saw a namespace that has since been deleted."""
+    pods = [workload("Pod", "vault", pod_spec(PRIVILEGED), f"{teams.bank}-old")]
+    log = log_of(cluster_evaluation([*pods, plain("networking.k8s.io/v1", "NetworkPolicy", "all", teams.shop)]))
+    cluster.kubelets.behaviour[CLUSTER].log = lambda _: log
+    await cluster.add_node("worker-1")
+    operator = await cluster.start_operator(scan_job=IMAGE)
+    assert teams.shop in await teams.published(await cluster.run_scan(scanner="builtin", benchmark="cis-1.12"))
+    return operator
+
+
+async def test_a_namespace_that_is_made_again_gets_nothing_of_the_one_before(cluster, teams, scanned):
+    scanned.kill()
+    await asyncio.sleep(1)  # times are whole seconds
+    teams.apply(plain("v1", "Namespace", f"{teams.bank}-old"))
+    await cluster.api.delete(HEARTBEATS, "cis")  # as after an upgrade, when the last run has yet to be published
+    await cluster.start_operator(scan_job=IMAGE)
+
+    reports = await teams.published(await cluster.api.get(SCANS, "cis"))
+    await cluster.kubectl("delete", "--wait=false", "namespace", f"{teams.bank}-old")
+    assert (teams.shop in reports, f"{teams.bank}-old" in reports) == (True, False)
+
+
+async def test_no_report_stays_behind_when_nothing_renews_it(cluster, teams, scanned):
+    await scanned.stop()
+    Hook(cluster.control_plane, "release-finalizers", teams.bank).run()
+    assert await cluster.list(NAMESPACE_REPORTS) + await cluster.list(HEARTBEATS) == []
+
+    again = await cluster.start_operator(scan_job=IMAGE)
+    assert teams.shop in await teams.published(await cluster.api.get(SCANS, "cis"))
+    again.kill()
+    await cluster.start_operator(*await flags_for(cluster, {"namespaceReports": {"enabled": False}}))
+    await cluster.until_count(HEARTBEATS, 0)
+    assert await cluster.list(NAMESPACE_REPORTS) == []
+
+
+async def test_the_heartbeat_is_not_current_beside_a_report_that_could_not_be_renewed(cluster, teams, scanned):
+    group = "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": [NAMESPACE_REPORTS.plural]}
+    frozen = [{"expression": f"request.namespace != '{teams.shop}'"}]
+    freeze = [
+        plain(group, "ValidatingAdmissionPolicy", "freeze")
+        | {"spec": {"matchConstraints": {"resourceRules": [rule]}, "validations": frozen}},
+        plain(group, "ValidatingAdmissionPolicyBinding", "freeze")
+        | {"spec": {"policyName": "freeze", "validationActions": ["Deny"]}},
+    ]
+    log = log_of(cluster_evaluation([workload("Pod", "cart", pod_spec(PRIVILEGED), teams.shop)]))
+    cluster.kubelets.behaviour[CLUSTER].log = lambda _: log
+
+    async def is_frozen():
+        return (await cluster.kubectl("delete", "cnr", "cis", "-n", teams.shop, "--dry-run=server")).returncode
+
+    async def state():
+        return (await cluster.api.get(HEARTBEATS, "cis"))["spec"]["state"]
+
+    async def is_current():
+        return await state() == "Current"
+
+    teams.apply(*freeze)
+    try:
+        await eventually(is_frozen)
+        await teams.published(await cluster.run_again())
+        assert await state() == "Incomplete"
+    finally:
+        cluster.control_plane.kubectl("delete", "-f-", stdin=as_list(freeze))
+    await eventually(is_current)
+    assert ("5.2.2", "Pod", "cart") in open_objects(await teams.report(1))
+
+
+async def test_check_cluster_passes_no_gate_on_what_it_could_not_see(cluster, teams):
+    gate = ("check", "cluster", "-n", teams.bank, "--format=table", "--fail-on=high")
+    root = binding(f"{teams.shop}-ci", "cluster-admin", subject=account(teams.bank))
+    teams.apply(root, binding("alice", "view", teams.bank))
+
+    assert (await cluster.cli(*gate)).returncode == 1
+    blind = await teams.cli(*gate)
+    assert (blind.returncode, "you may not list all that" in blind.stderr) == (1, True), blind.stderr
+    assert (await teams.cli(*gate, "--benchmark=pss-baseline")).returncode == 0
 
 
 async def test_check_cluster_judges_what_a_team_can_list_and_passes_nothing_else(cluster, teams):

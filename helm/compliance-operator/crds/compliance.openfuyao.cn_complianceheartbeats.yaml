@@ -74,9 +74,11 @@ spec:
                 format: date-time
                 type: string
               state:
-                description: Error if the run's verdict was that.
+                description: Incomplete while some namespace's report is not of this run. Error if the run's verdict
+                  was that.
                 enum:
                 - Current
+                - Incomplete
                 - Error
                 - Stale
                 type: string

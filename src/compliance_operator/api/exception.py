@@ -1,6 +1,6 @@
 """ComplianceException: a waiver or an attestation."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -10,6 +10,12 @@ from compliance_operator.core.model import Model, Time
 from compliance_operator.core.results.acceptance import Pins, pins_from
 from compliance_operator.core.results.editions import Edition
 from compliance_operator.core.results.exceptions import AppliedException, ExceptionTerms
+from compliance_operator.core.results.seal import canonical, sha256
+
+
+def approval_mark(terms: ExceptionTerms) -> dict[str, str]:
+    """As annotations. It shows an edit that was made while no admission policy refused that."""
+    return {names.APPROVED: sha256(canonical(terms.stored()))[:32]}
 
 
 class ExceptionStatus(Model):
@@ -33,6 +39,13 @@ class ComplianceException(Model):
     metadata: ObjectMeta
     spec: ExceptionTerms
     status: ExceptionStatus = ExceptionStatus()
+
+    @property
+    def is_as_approved(self) -> bool:
+        return self.spec.approval is not None and approval_mark(self.spec).items() <= self.metadata.annotations.items()
+
+    def without_approval(self) -> Self:
+        return self.model_copy(update={"spec": self.spec.model_copy(update={"approval": None})})
 
     @property
     def has_pins(self) -> bool:

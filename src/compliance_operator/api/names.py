@@ -25,6 +25,7 @@ NOTIFIED = f"{GROUP}/notified"  # on a result of which the webhook has been told
 TRIGGER = f"{GROUP}/trigger"
 BASELINE = f"{GROUP}/baseline"  # on a scan: the ID of the run whose open findings someone has accepted
 SEEN = f"{GROUP}/seen"  # on a drafted attestation: digests of the objects that its check listed then
+APPROVED = f"{GROUP}/approved"  # on an exception that came of a request: the digest of the terms that were approved
 PING = f"{GROUP}/ping"  # on a scan: the operator removes it, which shows that one is at work
 AGGREGATE_TO_SCAN = f"{GROUP}/aggregate-to-scan"  # on a ClusterRole whose rights the cluster-wide scan pod gets
 AGGREGATE_TO_MANAGER = f"{GROUP}/aggregate-to-manager"  # on one whose rights the manager gets, to read parameters

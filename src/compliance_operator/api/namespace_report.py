@@ -88,7 +88,9 @@ class HeartbeatSpec(Model):
     scan_start_time: Time = Field(description="When it started.")
     scan_end_time: Time = Field(description="When it ended.")
     stale_at: Time = Field(description="From then on, with no later run, no report is to be relied on.")
-    state: Literal["Current", "Error", "Stale"] = Field(description="Error if the run's verdict was that.")
+    state: Literal["Current", "Incomplete", "Error", "Stale"] = Field(
+        description="Incomplete while some namespace's report is not of this run. Error if the run's verdict was that."
+    )
     accepted_run: str = Field("", description="The run against which findings count as new.")
     unfinished: bool = Field(False, description="Some report could not be written, and will be tried again.")
     stamps: str = Field("", description="A digest of each report that holds for this run: 11 characters each.")

@@ -126,7 +126,7 @@ def run(arguments: argparse.Namespace) -> int:
     report = converted_report({name: evaluation}, datetime.now(UTC), command=command, namespace=arguments.namespace)
     require_node(report)
     write_report(arguments, report)
-    return exit_code(arguments, report)
+    return exit_code(arguments, report, evaluation.unseen_ids)
 
 
 def _check_node(arguments: argparse.Namespace, asked: str) -> tuple[str, Evaluation]:

@@ -1,7 +1,7 @@
 """Stop the operator, and detach every run from its scan, so that the runs stay even if the scans are deleted too.
-Then take off the finalizer that version 0.1.0 put on scans.
+Then take away the namespaces' reports, which nothing would renew, and the finalizer that version 0.1.0 put on scans.
 
-An operator that is installed later gives each run back to the scan of its name.
+An operator that is installed later gives each run back to the scan of its name, and makes the reports again.
 """
 
 import argparse
@@ -14,12 +14,14 @@ from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.resources import PODS, Json, Resource
 from compliance_operator.runtime.transport import ApiError
 from compliance_operator.store import custody
-from compliance_operator.store.kinds import RESULTS, SCANS
+from compliance_operator.store.kinds import HEARTBEATS, RESULTS, SCANS
+from compliance_operator.store.teams.withdrawal import withdraw
 
 _DEPLOYMENTS = Resource("apps/v1", "deployments", "Deployment")
 _NOT_ENDED = "status.phase!=Failed,status.phase!=Succeeded"
 _POLL_SECONDS = 0.5
 _PASSES = 10
+_WITHDRAWAL_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         await _stop_operator(client, arguments.namespace, arguments.deployment, arguments.wait)
         if detached := await _detach_runs(client):
             print(f"Runs detached: {detached}.")
+        await _withdraw_reports(client)
         return await _release_scans(client)
 
     print(f"Scans released: {with_cluster(arguments, release)}.")
@@ -77,6 +80,17 @@ async def _detach_runs(client: Client) -> int:
             if error.status not in (404, 409):  # the next list shows what became of it
                 raise
     raise CommandError("the runs keep changing: an operator is still running")
+
+
+async def _withdraw_reports(client: Client) -> None:
+    """They are only copies, so one that will not go must not block an uninstall."""
+    try:
+        async with asyncio.timeout(_WITHDRAWAL_SECONDS):
+            for name in [each["metadata"]["name"] async for each in client.items(HEARTBEATS, metadata_only=True)]:
+                await withdraw(client, name)
+    except (ApiError, TimeoutError):
+        if await client.serves(HEARTBEATS):
+            print("Some namespaces still have a report. `kubectl delete findings --all -A` takes them away.")
 
 
 async def _release_scans(client: Client) -> int:

@@ -27,11 +27,13 @@ from compliance_operator.core.report.model import Report
 from compliance_operator.core.report.sentences import title_of
 from compliance_operator.core.results.exceptions import ExceptionType
 from compliance_operator.core.results.faults import faults_of
+from compliance_operator.core.results.objects import NamedObject
 from compliance_operator.core.results.outcomes import Standing
 from compliance_operator.core.results.seal import sha256
 from compliance_operator.core.scanners.limits import bounded
 from compliance_operator.core.text.printable import one_line
 from compliance_operator.core.text.words import counted, some_names
+from compliance_operator.store.teams.copies import ROLE_ELSEWHERE
 
 _SYSTEM_REASON = "Part of Kubernetes or of the compliance operator, as their installers set it up."
 
@@ -58,7 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
     waivers = list(narrow_waivers(entries, system_objects(report) if arguments.system else None))
     requester = with_cluster(arguments, user_of) if arguments.request else ""
     if requester:
-        waivers = _within(arguments.namespace, waivers)
+        if waivers and not (waivers := _within(arguments.namespace, waivers)):
+            raise CommandError("a request can cover none of these findings: ask a cluster admin for an exception")
         arguments.owner = arguments.owner or requester
     if starred := [str(each.named) for entry in entries for each in entry.objects if "*" in str(each.named)]:
         remark(f"Warning: left out, since a * in a waiver matches any text: {some_names(sorted(set(starred)))}.")
@@ -78,9 +81,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _within(namespace: str, waivers: list[Waiver]) -> list[Waiver]:
     """A namespace's report also shows what reaches it from outside, such as a ClusterRoleBinding."""
-    if outside := sorted({str(named) for waiver in waivers for named in waiver.objects if named.home != namespace}):
-        remark(f"Warning: left out, since a request reaches nothing outside its namespace: {some_names(outside)}.")
-    return [waiver for waiver in waivers if {named.home for named in waiver.objects} == {namespace}]
+
+    def is_own(named: NamedObject) -> bool:
+        return named.home == namespace and ROLE_ELSEWHERE not in faults_of(named)
+
+    if outside := sorted({str(named) for waiver in waivers for named in waiver.objects if not is_own(named)}):
+        remark(f"Warning: left out, since a request accepts nothing from outside its namespace: {some_names(outside)}.")
+    return [waiver._replace(objects=own) for waiver in waivers if (own := list(filter(is_own, waiver.objects)))]
 
 
 def _draft(arguments: argparse.Namespace, report: Report, waiver: Waiver, requester: str) -> str:

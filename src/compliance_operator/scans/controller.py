@@ -86,9 +86,8 @@ class ScanController:
         if archiver:
             self._followers["archive"] = WorkQueue(), archiver.reconcile
         self._team_queue = WorkQueue()
-        if options.config.namespace_reports:
-            publish = partial(namespace_reports.publish, context, self._team_queue)
-            self._followers["namespace report"] = self._team_queue, publish
+        publish = partial(namespace_reports.publish, context, self._team_queue)
+        self._followers["namespace report"] = self._team_queue, publish
         if options.publish_policy_reports:
             self._followers["policy report"] = WorkQueue(), partial(policy_reports.publish, context)
         if options.webhook_url_file:

@@ -40,7 +40,7 @@ async def exceptions_for(
     found = await _in_force(client, stored.record.edition, now, max_days)
     if pin and any(each.spec.approval for each in found) and not await names_enforced_since(client):
         # Anyone who may write an exception could have typed those names, so the run must not seal them.
-        found = [each.model_copy(update={"spec": each.spec.model_copy(update={"approval": None})}) for each in found]
+        found = [each.without_approval() for each in found]
     if pin and stored.record.tailoring:
         found = [await _with_meanings(client, each, stored.record.edition) for each in found]
     in_force = _applied(found, stored.record)
@@ -81,7 +81,7 @@ async def _in_force(client: Client, edition: Edition, now: datetime, max_days: i
         terms = exception.spec
         rejected = exception.status.phase == "Rejected" if max_days is None else terms.outlasts(max_days, now)
         if not rejected and now < terms.expires and exception.applied_to(edition):
-            found.append(exception)
+            found.append(exception if exception.is_as_approved else exception.without_approval())
     return found
 
 

@@ -16,6 +16,9 @@
 - apiGroups: [compliance.openfuyao.cn]
   resources: [compliancescanresults, compliancescannoderesults]
   verbs: [list, patch, delete]
+- apiGroups: [compliance.openfuyao.cn]
+  resources: [compliancenamespacereports, complianceheartbeats]
+  verbs: [list, delete]
 {{- end }}
 
 {{- include "compliance-operator.hook" (dict "root" . "task" "release-finalizers" "events" "pre-delete"

@@ -1,8 +1,8 @@
 {{- include "compliance-operator.addDefaults" . }}
-{{- if .Values.namespaceReports.enabled }}
 {{- $name := include "compliance-operator.fullname" . }}
 {{- include "compliance-operator.grant" (dict "root" . "account" $name "name" (print $name "-namespace-reports")
       "rules" (include "compliance-operator.manager.teamRules" .)) }}
+{{- if .Values.namespaceReports.enabled }}
 ---
 # Not for `edit` or `view`: findings tell of role bindings, which those roles may not read.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -47,11 +47,19 @@ subjects:
 {{- end }}
 {{- end }}
 
+{{/* With the reports turned off, it still has to take away those that it made. */}}
 {{- define "compliance-operator.manager.teamRules" }}
+{{- $writes := .Values.namespaceReports.enabled }}
 - apiGroups: [compliance.openfuyao.cn]
   resources: [compliancenamespacereports]
-  verbs: [list, create, update, patch, delete]
+  verbs: [list, delete{{ if $writes }}, create, update, patch{{ end }}]
 - apiGroups: [compliance.openfuyao.cn]
   resources: [complianceheartbeats]
-  verbs: [get, list, create, update, delete]
+  verbs: [get, list, delete{{ if $writes }}, create, update{{ end }}]
+{{- if $writes }}
+# To tell a namespace from an earlier one of its name.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+{{- end }}
 {{- end }}

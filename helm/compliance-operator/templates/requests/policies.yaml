@@ -1,6 +1,22 @@
 {{- define "compliance-operator.requests.variables" }}
 - name: decides
   expression: oldObject != null && object.?status.?decision != oldObject.?status.?decision
+- name: approves
+  expression: variables.decides && object.?status.?decision.?outcome.orValue('') == 'Approved'
+- name: asker
+  expression: object.spec.requestedBy.split(':')
+{{- /* One expression may ask the authorizer only twice. */}}
+- name: holdsAskersToken
+  expression: >-
+    authorizer.group('').resource('pods').namespace(variables.asker[2]).check('create').allowed() ||
+    authorizer.group('').resource('serviceaccounts').subresource('token')
+    .namespace(variables.asker[2]).name(variables.asker[3]).check('create').allowed()
+- name: impersonatesAsker
+  expression: >-
+    authorizer.group('').resource('serviceaccounts')
+    .namespace(variables.asker[2]).name(variables.asker[3]).check('impersonate').allowed()
+- name: impersonatesAnyone
+  expression: authorizer.group('').resource('users').check('impersonate').allowed()
 {{- end }}
 
 {{- define "compliance-operator.requests.rules" }}
@@ -20,6 +36,15 @@
   reason: Forbidden
 - expression: "!variables.decides || object.spec.requestedBy != variables.user"
   message: nobody decides their own request
+  reason: Forbidden
+{{- /* Whoever can take any name gains nothing by an account's, and may be the only one to approve for a pipeline. */}}
+- expression: >-
+    !variables.approves || !object.spec.requestedBy.matches('^system:serviceaccount:[^:]+:[^:]+$') ||
+    !(variables.holdsAskersToken || variables.impersonatesAsker) || variables.impersonatesAnyone
+  message: you can act as the service account that asked, so someone else has to approve this request
+  reason: Forbidden
+- expression: "!variables.approves || !variables.user.startsWith('system:serviceaccount:' + request.namespace + ':')"
+  message: a request is not approved by a service account of its own namespace, since its admins can act as that
   reason: Forbidden
 - expression: "!variables.decides || object.?status.?decision.?by.orValue('') == variables.user"
   messageExpression: "'status.decision.by must be your own name, ' + variables.user"

@@ -1,6 +1,7 @@
 """--fail-on, which means the same in every command."""
 
 import argparse
+from collections.abc import Collection
 from functools import partial
 
 from compliance_operator.cli.common.output import remark
@@ -33,8 +34,8 @@ def add_fail_on_argument(parser: argparse.ArgumentParser, *, with_new: bool = Tr
     )
 
 
-def exit_code(arguments: argparse.Namespace, report: Report) -> int:
-    reasons = reasons_to_fail(arguments.fail_on, report)
+def exit_code(arguments: argparse.Namespace, report: Report, unseen_ids: Collection[str] = ()) -> int:
+    reasons = reasons_to_fail(arguments.fail_on, report, unseen_ids)
     if reasons:
         remark(f"--fail-on is met: {'; '.join(reasons)}.")
     return 1 if reasons else 0

@@ -13,8 +13,11 @@ from compliance_operator.core.text.words import counted, some_names
 NEW, OVERDUE = "new", "overdue"
 
 
-def reasons_to_fail(thresholds: Collection[str], report: Report) -> list[str]:
-    """A threshold is NEW, OVERDUE, or a severity that stands for itself and all above it."""
+def reasons_to_fail(thresholds: Collection[str], report: Report, unseen_ids: Collection[str] = ()) -> list[str]:
+    """A threshold is NEW, OVERDUE, or a severity that stands for itself and all above it.
+
+    `unseen_ids` are the checks that the reader's rights did not let them judge.
+    """
     reasons = []
     if thresholds and report.verdict is Verdict.ERROR:
         reasons.append("the verdict is Error, so not everything was checked")
@@ -27,6 +30,8 @@ def reasons_to_fail(thresholds: Collection[str], report: Report) -> list[str]:
             what, by_severity = "new finding", Counter(each.entry.severity for each in report.manifests.new)
         if count := sum(by_severity[severity] for severity in ranked[: lowest + 1]):
             reasons.append(f"{counted(count, what)} of severity {ranked[lowest]}{' or above' * bool(lowest)}")
+        if unseen := [e.id for e in report.entries if e.id in unseen_ids and e.severity in ranked[: lowest + 1]]:
+            reasons.append(f"you may not list all that is needed to judge {some_names(unseen)}")
     if NEW in thresholds and report.new_count:
         reasons.append(new_in_words(report))
     if OVERDUE in thresholds:

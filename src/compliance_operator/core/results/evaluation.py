@@ -60,6 +60,7 @@ class Evaluation:
     namespaces: Sequence[str] = ()  # those that the cluster-wide checks looked at
     owners: Mapping[str, str] = field(default_factory=dict)  # of those that have the owner label
     tailoring: Tailoring | None = None  # for a report with no operator: a run has its own, from its plan
+    unseen_ids: Sequence[str] = ()  # the checks that are open because the caller may not list what they depend on
     # The rest is only ever read from saved output, and is not stored.
     source: str = ""  # what it came from, if not from `scanner`
     remarks: Sequence[str] = ()

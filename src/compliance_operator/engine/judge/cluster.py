@@ -24,6 +24,8 @@ from compliance_operator.engine.rules.criteria import ClusterCriterion, Offence
 from compliance_operator.engine.rules.definitions import Definition
 from compliance_operator.engine.rules.policies import ByPolicy, PolicyCriterion
 
+_UNSEEN = "It also depends on what you may not list"
+
 
 def judge_cluster(inventory: Inventory, benchmark: Benchmark) -> Evaluation:
     evaluation = evaluate(benchmark, Role.CLUSTER, lambda rule: judge_rule(rule, ClusterView(inventory)))
@@ -31,7 +33,8 @@ def judge_cluster(inventory: Inventory, benchmark: Benchmark) -> Evaluation:
     names.update(named.home for check in evaluation.checks for named in check.objects)
     lacking = inventory.sight.lacking(inventory.sight.unseen)
     remarks = [f"Left out, since you may not list them: {lacking}. No check that depends on them passes."]
-    return replace(evaluation, namespaces=sorted(names - {""}), remarks=remarks if lacking else ())
+    unseen = [check.id for check in evaluation.checks if check.awaits_person and _UNSEEN in check.reason]
+    return replace(evaluation, namespaces=sorted(names - {""}), remarks=remarks if lacking else (), unseen_ids=unseen)
 
 
 def judge_rule(rule: Definition, cluster: ClusterView) -> Conclusion:
@@ -47,7 +50,7 @@ def _as_far_as_seen(conclusion: Conclusion, criterion: ClusterCriterion, sight: 
     if not (lacking := sight.lacking(kinds)) or conclusion.status in (Status.ERROR, Status.NOT_APPLICABLE):
         return conclusion
     own = [named for named in conclusion.objects if sight.namespace in homes_of(named)]
-    reason = f"It also depends on what you may not list: {lacking}."
+    reason = f"{_UNSEEN}: {lacking}."
     return Conclusion(Status.FAIL if own else Status.NOT_CHECKED, reason=reason, objects=own)
 
 

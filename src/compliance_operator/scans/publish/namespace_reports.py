@@ -7,7 +7,6 @@ nothing for keeps its findings and becomes an Error, so that no namespace looks 
 import asyncio
 import gc
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ from compliance_operator.core.results.records import CLUSTER, RunRecord
 from compliance_operator.core.results.seal import canonical, sha256
 from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.runtime.client import Client
-from compliance_operator.runtime.resources import Json
+from compliance_operator.runtime.resources import NAMESPACES, Json
 from compliance_operator.runtime.transport import ApiError
 from compliance_operator.runtime.workqueue import WorkQueue
 from compliance_operator.scans.caches import AnyScan
@@ -32,10 +31,11 @@ from compliance_operator.store.kinds import HEARTBEATS, NAMESPACE_REPORTS, SCANS
 from compliance_operator.store.reading import StoredRun
 from compliance_operator.store.teams.copies import copies_of
 from compliance_operator.store.teams.stamps import CONTENT, STALE, content_of, stamp_of, stamps_in
+from compliance_operator.store.teams.withdrawal import withdraw
 
 log = structlog.get_logger()
 
-# A key of the queue that no scan can have. It finds what a deleted scan has left.
+# A key of the queue that no scan can have. It finds what a deleted scan, or an earlier setting, has left.
 EVERY_HEARTBEAT = "(heartbeats)"
 # For a scan with no schedule. It is the default of `fleet`, and of the chart's alert.
 _STALE_AFTER = timedelta(days=8)
@@ -56,9 +56,10 @@ async def publish(context: Context, queue: WorkQueue, name: str) -> float | None
             queue.add(each["metadata"]["name"])
         return None
     stored = await client.get(HEARTBEATS, name)
-    if not scan:
+    if not scan or not context.config.namespace_reports:
+        # The garbage collector takes a deleted scan's too, unless that was deleted with --cascade=orphan.
         if stored:
-            await _withdraw(client, name)
+            await withdraw(client, name)
         return None
     if not stored and not (scan.status.scan_history and _looks_at_namespaces(scan)):
         return None
@@ -117,13 +118,6 @@ async def _copies(run: StoredRun) -> Iterator[tuple[str, NamespaceReportSpec]]:
     return iter(())
 
 
-async def _withdraw(client: Client, name: str) -> None:
-    """The garbage collector does this too, unless the scan was deleted with --cascade=orphan."""
-    for namespace, old in (await _existing(client, name)).items():
-        await client.delete(NAMESPACE_REPORTS.within(namespace), name, uid=old.uid)
-    await client.delete(HEARTBEATS, name)
-
-
 class _Old(NamedTuple):
     uid: str
     version: str
@@ -153,7 +147,14 @@ class _Reports:
         self._left, self._vouched = await _existing(self._client, self._name), vouched
 
     async def write(self, namespace: str, spec: NamespaceReportSpec) -> None:
-        await self._put(namespace, spec.stored(), is_whole=True)
+        if namespace in self._left or await self._was_scanned(namespace):
+            await self._put(namespace, spec.stored(), is_whole=True)
+
+    async def _was_scanned(self, namespace: str) -> bool:
+        """One that was made again since the run must get neither the findings nor the verdict of the one before."""
+        found = await self._client.get(NAMESPACES, namespace, metadata_only=True)
+        started = self._heartbeat.scan_start_time
+        return found is not None and datetime.fromisoformat(found["metadata"]["creationTimestamp"]) <= started
 
     async def mark_the_rest(self, problem: Failure) -> None:
         run = self._heartbeat
@@ -167,6 +168,8 @@ class _Reports:
     async def vouch(self, stored: Json | None) -> None:
         """Raises ApiError if some report is to be tried again."""
         done = {"stamps": "".join(sorted(self._stamps)), "unfinished": self._setback is not None}
+        if self._setback and self._heartbeat.state == "Current":
+            done["state"] = "Incomplete"
         spec = self._heartbeat.model_copy(update=done).stored()
         if not stored:
             await self._client.create(HEARTBEATS, HEARTBEATS.new(self._metadata(), spec=spec))
@@ -209,8 +212,10 @@ class _Reports:
             log.warning("a namespace's report was refused", namespace=namespace, cause=error.message)
         if old:
             # No report is better than one that has stopped following the namespace.
-            with suppress(ApiError):
+            try:
                 await self._client.delete(NAMESPACE_REPORTS.within(namespace), self._name, uid=old.uid)
+            except ApiError as kept:
+                self._setback = kept
 
     def _metadata(self) -> Json:
         return {"name": self._name, "ownerReferences": [SCANS.reference(self._name, self._scan_uid)]}

@@ -9,6 +9,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from compliance_operator.api.exception import approval_mark
 from compliance_operator.api.request import ComplianceExceptionRequest, Decision, RequestStatus
 from compliance_operator.core.results.exceptions import ExceptionTerms
 from compliance_operator.runtime.informer import Informer, WatchTiming
@@ -99,11 +100,15 @@ class Requests:
     async def _store(self, request: ComplianceExceptionRequest, terms: ExceptionTerms) -> None:
         """It takes the place of what an earlier approval of this request made, and of nothing else."""
         client, name, spec = self._context.client, request.exception_name, terms.stored()
-        stored = await client.create_if_absent(EXCEPTIONS, EXCEPTIONS.new({"name": name}, spec=spec))
+        mark = approval_mark(terms)
+        stored = await client.create_if_absent(
+            EXCEPTIONS, EXCEPTIONS.new({"name": name, "annotations": mark}, spec=spec)
+        )
         if stored["spec"].get("approval", {}).get("request") != request.key:
             raise _Blocked(f"An exception named {name} exists that did not come of this request.")
-        if stored["spec"] != spec:
-            await client.replace(EXCEPTIONS, stored | {"spec": spec}, metadata_only=True)
+        metadata = stored["metadata"] | {"annotations": stored["metadata"].get("annotations", {}) | mark}
+        if (wanted := stored | {"metadata": metadata, "spec": spec}) != stored:
+            await client.replace(EXCEPTIONS, wanted, metadata_only=True)
 
 
 def _version(item: Json) -> tuple[str, str]:

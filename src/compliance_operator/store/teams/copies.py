@@ -24,6 +24,8 @@ from compliance_operator.core.results.records import CLUSTER, MAX_OBJECT_BYTES, 
 from compliance_operator.core.results.tailoring import Tailoring
 from compliance_operator.core.results.verdict import Verdict
 
+# It stands in for a fault that names that namespace, so a waiver that accepted it would excuse nothing.
+ROLE_ELSEWHERE = "has a role in another namespace"
 _MOST_OBJECTS = 4096  # of one check
 _BOUND_IN = re.compile(r"has (?:Cluster)?Role .+ in ([-a-z0-9]+)")
 _ASK = "A cluster admin's report has the cause."
@@ -149,7 +151,7 @@ def _discreet(faults: Iterable[str], named: NamedObject) -> list[str]:
         bound = _BOUND_IN.fullmatch(fault)
         return bound is not None and bound[1] != named.namespace
 
-    return [*dict.fromkeys("has a role in another namespace" if is_elsewhere(each) else each for each in faults)]
+    return [*dict.fromkeys(ROLE_ELSEWHERE if is_elsewhere(each) else each for each in faults)]
 
 
 def _is_excused(offender: Offender) -> bool:
