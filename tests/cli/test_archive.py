@@ -87,7 +87,7 @@ def test_an_older_run_never_stands_in_for_a_damaged_one(cli, archive, prod, spoi
         ("history weekly --archive=ftp://127.0.0.1/x", "is not s3://"),
         ("history weekly --cluster=prod", "--cluster chooses within --archive"),
         ("report weekly --archive=archive --cluster=test", "fails verification: it holds run"),
-        ("report weekly --archive=archive --cluster=prod --with-current-exceptions", "needs the cluster"),
+        ("report weekly --archive=archive --cluster=prod --with-current-exceptions", "go with --archive"),
         ("diff a.json b.json --archive=archive", "give two files"),
         ("fleet", "give either"),
         ("fleet --archive=archive --scan=daily", "holds no such run"),

@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     part = parser.add_mutually_exclusive_group()
     part.add_argument("--node", default="", help="report on this node alone; '(cluster)' is the cluster-wide checks")
     add_namespace_argument(part)
-    part.add_argument("--owner", default="", metavar="NAME", help="report on what this owner answers for alone")
+    part.add_argument("--owner", metavar="NAME", help="report on what this owner answers for alone")
     add_report_arguments(parser)
     add_fail_on_argument(parser, with_overdue=True)
     add_baseline_argument(parser)
@@ -68,6 +68,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.owner == "":  # a script's unset variable must not hand one team the whole cluster's report
+        raise CommandError("--owner needs a name")
     near = {arguments.scan_id, arguments.baseline or arguments.scan_id}
     report = with_runs(arguments, lambda runs: _read(runs, arguments), near)
     report = replace(report, now=None if arguments.scan_id else datetime.now(UTC))
@@ -83,7 +85,7 @@ async def _read(runs: Runs, arguments: argparse.Namespace) -> Report:
             remark(f"Run {runs.status.last_scan_id} has not ended, so this is the report of {entry.scan_id}.")
         reading = runs.preview(entry, **part) if arguments.with_current_exceptions else runs.report(entry, **part)
     elif arguments.with_current_exceptions:
-        raise CommandError("--with-current-exceptions needs the cluster, and so cannot go with --archive")
+        raise CommandError("--with-current-exceptions needs the right to read the scan, and cannot go with --archive")
     else:
         reading = runs.report(entry, **part)
     # Most of reading is waiting for the API server.
