@@ -106,6 +106,7 @@ def test_a_check_of_nodes_does_not_hold_while_the_scan_is_narrowed(cli, scan, li
     assert [each["state"] for each in check_in(narrowed)["timeline"]] == ["held", "nodesSkipped"]
     assert (check_in(narrowed, "5.2.2")["outcome"], check_in(always)["outcome"]) == ("held", "held")
     assert [words in " ".join(each["caveats"]) for each in (narrowed, always)] == [True, True]
+    assert "Unlike other runs" in cli("period", *SOURCE, *dates(3, 0)).stdout.decode()
 
 
 def test_a_period_says_what_its_runs_left_out(cli, scan):

@@ -19,7 +19,7 @@ from typing import IO
 from compliance_operator.cli.common import dates
 from compliance_operator.cli.common.inputs import seekable, shown_name
 from compliance_operator.cli.common.keys import add_key_argument, keyring_of
-from compliance_operator.cli.common.output import remark, write
+from compliance_operator.cli.common.output import not_verified, remark, write
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.evidence.pack import is_pack
 from compliance_operator.core.evidence.reader import OLD_REPORT_PATHS, Archive, NotAnArchive
@@ -28,8 +28,6 @@ from compliance_operator.core.evidence.writer import SEAL_PATH, BadArchive
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.text.streams import columns
 from compliance_operator.core.text.words import counted, timestamp
-
-_MOST_FAULTS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,16 +49,16 @@ def run(arguments: argparse.Namespace) -> int:
             fault = keys.fault(archive.run)
             faults = [f"{SEAL_PATH} {fault}"] * bool(fault) + archive.signed_file_faults()
             if faults:
-                return _fail(faults)
+                return not_verified(faults)
             report = archive.report()
             faults = archive.raw_file_faults()
             faults += unsigned_file_faults(archive, report, compare_reports=not arguments.signed_only)
         except NotAnArchive as error:
             raise CommandError(f"{shown_name(arguments.archive)!r}: {error}") from None
         except BadArchive as error:
-            return _fail([str(error)])
+            return not_verified([str(error)])
     if faults:
-        return _fail(faults)
+        return not_verified(faults)
     write("-", columns(_findings(archive, report, arguments.signed_only)))
     if holds_old_reports(archive):
         remark("Warning: the reports in this archive are not signed. For one to rely on, use `convert --public-key`.")
@@ -75,7 +73,7 @@ def _verify_period(source: IO[bytes], arguments: argparse.Namespace) -> int:
 
     label, coverage, runs = check_pack(source, keyring_of(arguments), lambda label: span_of_pack(arguments, label))
     if coverage.breaks or not runs:
-        return _fail([each.detail for each in coverage.breaks] or ["no run covers any of the period"])
+        return not_verified([each.detail for each in coverage.breaks] or ["no run covers any of the period"])
     span, unchained = coverage.span, sum(not run.link for run in runs)
     lines = [
         ("Verified:", f"{counted(len(runs), 'signed run')} of {label.scan_name}, in {label.cluster}"),
@@ -87,14 +85,6 @@ def _verify_period(source: IO[bytes], arguments: argparse.Namespace) -> int:
     ]
     write("-", columns(lines))
     return 0
-
-
-def _fail(faults: list[str]) -> int:
-    for fault in faults[:_MOST_FAULTS]:
-        remark(f"Not verified: {fault[:500]}")
-    if len(faults) > _MOST_FAULTS:
-        remark(f"and {len(faults) - _MOST_FAULTS:,} more")
-    return 1
 
 
 def _unsigned_files(archive: Archive, signed_only: bool) -> list[tuple[str, str]]:

@@ -5,13 +5,15 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.text.printable import one_line
+
+_MOST_FAULTS = 20
 
 
 def add_output_argument(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +22,15 @@ def add_output_argument(parser: argparse.ArgumentParser) -> None:
 
 def remark(text: str) -> None:
     print(one_line(text), file=sys.stderr, flush=True)
+
+
+def not_verified(faults: Sequence[str]) -> int:
+    """Names the first of them, and returns the exit code."""
+    for fault in faults[:_MOST_FAULTS]:
+        remark(f"Not verified: {fault[:500]}")
+    if len(faults) > _MOST_FAULTS:
+        remark(f"and {len(faults) - _MOST_FAULTS:,} more")
+    return 1 if faults else 0
 
 
 def write(destination: str, chunks: Iterable[bytes] | Iterable[str]) -> None:

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from compliance_operator.cli.common.output import remark
+from compliance_operator.cli.common.output import not_verified, remark
 from compliance_operator.cli.common.runs import strays_in_words, with_runs
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.evidence.keyring import NOT_VERIFIED
@@ -18,8 +18,6 @@ from compliance_operator.core.text.words import timestamp
 from compliance_operator.store.history import Runs
 from compliance_operator.store.period import read_period
 from compliance_operator.store.trail import Trail, trail_of
-
-_MOST_BREAKS = 20
 
 
 def span_of(arguments: argparse.Namespace, start: datetime, end: datetime | None = None) -> Span:
@@ -56,9 +54,6 @@ def period_of(arguments: argparse.Namespace, framework: str = NIST) -> Period:
 
 def conclude(coverage: Coverage) -> int:
     """The exit code."""
-    for each in coverage.breaks[:_MOST_BREAKS]:
-        remark(f"Not verified: {each.detail[:500]}")
-    if len(coverage.breaks) > _MOST_BREAKS:
-        remark(f"and {len(coverage.breaks) - _MOST_BREAKS:,} more")
+    code = not_verified([each.detail for each in coverage.breaks])
     remark(coverage_in_words(coverage))
-    return 1 if coverage.breaks else 0
+    return code

@@ -26,7 +26,7 @@ from compliance_operator.core.results.verdict import Verdict
 from compliance_operator.core.text.words import natural_order, some_names
 
 _PREVIEW = "This is a preview, with the exceptions that are in force now. It is not the run's sealed verdict."
-_FELL_DUE = "Findings have become overdue since this run ended. Scan again to show any that were fixed meanwhile."
+_FELL_DUE = "Findings have become overdue since this run, as due dates passed or waivers expired. Scan again."
 _NO_HOST_ACCESS = "This cluster refuses pods that read a node's files, so only the cluster-wide checks ran."
 _ONLY_OBJECTS = "The benchmark is about objects alone, so the verdict says nothing of the nodes."
 _NO_CONTROL_PLANE = "The control plane was not scanned, so the verdict says nothing of the API server or of etcd."

@@ -142,7 +142,8 @@ class PeriodBuilder:
         """A run whose selector or type left out nodes that another run of the period took in has skipped them."""
         skipped = STATES.index(State.NODES_SKIPPED)
         all_limits = {run.limits for run in self._runs}
-        narrowed = [number for number, run in enumerate(self._runs) if any(run.limits - each for each in all_limits)]
+        self._runs = [run._replace(is_narrowed=any(run.limits - each for each in all_limits)) for run in self._runs]
+        narrowed = [number for number, run in enumerate(self._runs) if run.is_narrowed]
         for track in tracks:
             track.states = track.states.ljust(len(self._runs), _ABSENT)
             for number in narrowed:

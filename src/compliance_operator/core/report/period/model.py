@@ -61,6 +61,11 @@ class RunRow(NamedTuple):
     failure: str
     limits: frozenset[str]  # on the nodes that it scanned
     caveats: Sequence[str]
+    is_narrowed: bool = False  # it has a limit that another run of the period lacks
+
+    @property
+    def left_out_nodes(self) -> bool:
+        return bool(self.skipped) or self.is_narrowed
 
 
 class BenchmarkChange(NamedTuple):

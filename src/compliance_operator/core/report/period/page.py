@@ -95,7 +95,7 @@ def _shapes(span: Span, timeline: Iterable[Interval]) -> list[tuple[State, str]]
 def _run_intervals(period: Period) -> Iterator[Interval]:
     """Here `held` only means that a run checked all that it had to."""
     states = (
-        (State.ERROR if run.verdict is Verdict.ERROR else State.NODES_SKIPPED if run.skipped else State.HELD)
+        (State.ERROR if run.verdict is Verdict.ERROR else State.NODES_SKIPPED if run.left_out_nodes else State.HELD)
         if run
         else State.UNCOVERED
         for _, run in period.stretches

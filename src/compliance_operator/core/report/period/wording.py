@@ -57,7 +57,11 @@ def episode_in_words(episode: Episode) -> str:
         words = f"{episode.ending} after {length}"
     else:
         words = f"{'excused' if episode.ends_excused else 'still open'} at the end, after {length}"
-    return f"{words}; overdue since {timestamp(episode.due)[:10]}" if episode.was_overdue and episode.due else words
+    return (
+        f"{words}; overdue, having been due on {timestamp(episode.due)[:10]}"
+        if episode.was_overdue and episode.due
+        else words
+    )
 
 
 def excuse_in_words(excuse: Excuse) -> str:
@@ -69,7 +73,8 @@ def trouble_in_words(run: RunRow) -> str:
     """Empty for a run that checked all that it had to."""
     skipped = some_names([f"{node.node_name} ({node.reason})" for node in run.skipped], 5)
     error = (run.failure or "Some checks or nodes could not be evaluated.") * (run.verdict is Verdict.ERROR)
-    return f"{error} {f'Skipped: {skipped}.' if skipped else ''}".strip()
+    narrowed = f"Unlike other runs, it took only nodes with {' and '.join(sorted(run.limits))}." * run.is_narrowed
+    return " ".join(filter(None, (error, skipped and f"Skipped: {skipped}.", narrowed)))
 
 
 def caveats_of(period: Period) -> Iterator[str]:
