@@ -72,7 +72,7 @@ def test_what_the_files_cannot_tell_is_not_checked(cli, tmp_path):
 
 
 def test_what_no_file_could_tell_is_listed_as_out_of_scope(cli, tmp_path):
-    (tmp_path / "app.yaml").write_text(yaml.safe_dump_all([SHOP, SAFE]))
+    (tmp_path / "app.yaml").write_text(yaml.safe_dump(SAFE))
 
     report = document(cli("check", "manifests", "app.yaml", "--format=json"))
 
@@ -82,7 +82,7 @@ def test_what_no_file_could_tell_is_listed_as_out_of_scope(cli, tmp_path):
 
 
 def test_files_that_no_check_is_about_are_not_compliant(cli, tmp_path):
-    (tmp_path / "app.yaml").write_text(yaml.safe_dump(SHOP))
+    (tmp_path / "app.yaml").write_text(yaml.safe_dump(plain("v1", "ServiceAccount", "app", "shop")))
 
     assert document(cli("check", "manifests", "app.yaml", "--format=json", "--fail-on=high"), 1)["result"] == "Error"
 

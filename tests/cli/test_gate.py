@@ -1,5 +1,6 @@
 """`check manifests` as the gate of a pull request: exceptions, the baseline, the settings, and the manual's page."""
 
+import csv
 import re
 import shlex
 import subprocess
@@ -122,6 +123,44 @@ def test_a_baseline_fails_only_on_what_is_new(check, files, new):
     report = document(check("--baseline=baseline.json", "--fail-on=high"), code=len(new))
 
     assert (listed(report, "newObjects"), report["newFindings"]) == (new, len(new))
+
+
+def test_a_baseline_of_one_folder_hides_nothing_in_another_that_is_checked_alone(cli, check):
+    save("staging/a.yaml", AGENT)
+    check("-o", "baseline.json")
+    save("production/a.yaml", AGENT)
+
+    folders = ("production", "staging", str(Path("staging").resolve()))
+
+    assert [cli("check", "manifests", each, "--baseline=baseline.json").returncode for each in folders] == [1, 0, 0]
+
+
+def test_a_waiver_that_lists_nothing_is_held_to_the_baseline_until_it_is_renewed(check, waive_all):
+    save("a.yaml", mounting("/logs"))
+    waive_all(*WHO)
+    waiver = yaml.safe_load(Path("waivers.yaml").read_text())
+    del waiver["spec"]["objects"][0]["accepts"]
+    save("waivers.yaml", waiver)
+    gate = ("--exceptions=waivers.yaml", "--baseline=baseline.json")
+    check(gate[0], "-o", "baseline.json")
+
+    alone, same = document(check(gate[0])), document(check(*gate))
+    save("a.yaml", mounting("/logs", "/etc"))
+    more = document(check(*gate), code=1)
+    waiver["spec"]["expires"] = "2999-01-01T00:00:00Z"
+    save("waivers.yaml", waiver)
+
+    assert ["list no `accepts`" in str(each["caveats"]) for each in (alone, same)] == [True, False]
+    assert listed(more, "newObjects") == ["5.2.11 a.yaml"]
+    assert check(*gate).returncode == 0
+
+
+def test_csv_gives_the_file_and_line(check):
+    Path("a.yaml").write_text(f"# agent\n{yaml.safe_dump(AGENT)}")
+
+    rows = csv.DictReader(check("--format=csv").stdout.decode().splitlines())
+
+    assert [(row["id"], row["file"], row["line"]) for row in rows if row["file"]] == [("5.2.3", "a.yaml", "2")]
 
 
 def test_with_a_baseline_a_severity_counts_only_new_findings_and_none_means_any(check):

@@ -183,6 +183,7 @@ def test_a_renderer_is_never_taken_from_the_repository(check, monkeypatch):
         {"kustomization.yaml": "secretGenerator: [{name: a, literals: [a=hunter2, b]}]"},
         {"kustomization.yaml": "patches: [{patch: 'stringData: {a: hunter2}'}]"},
         {"kustomization.yaml": "secretGenerator: [{name: a, literals: [a=hunter2], behavior: merge}]"},
+        CHART | {"app/values.yaml": "password: *hunter2"},
         CHART | {"app/templates/a.yaml": "kind: Secret\nstringData:\n  a: hunter2\n b: ["},
     ],
 )

@@ -1,8 +1,11 @@
 """`check manifests`: from the files and options that it is given to its report and its exit code."""
 
 import argparse
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from compliance_operator.cli.common.benchmarks import benchmark_of
@@ -43,19 +46,19 @@ def check_manifests(arguments: argparse.Namespace) -> int:
     benchmark = benchmark_of(arguments, arguments.catalog) or arguments.catalog.benchmark(NEWEST)
     if not any(Role.CLUSTER in row.roles for row in benchmark.rows):
         raise CommandError(f"{benchmark.name} has no check for `check manifests`: use `check node`")
-    now, in_force = datetime.now(UTC), None
+    now, in_force, baseline = datetime.now(UTC), None, _baseline(arguments, benchmark)
     if arguments.exceptions:
         from compliance_operator.cli.common.exception_files import exceptions_in
 
-        in_force = exceptions_in(arguments.exceptions, benchmark.edition, WAIVABLE_IDS, now)
-    baseline = _baseline(arguments, benchmark)
+        in_force = exceptions_in(arguments.exceptions, benchmark.edition, WAIVABLE_IDS, now, baseline)
     namespace = arguments.namespace or "default"
     manifests, (evaluation, out_of_scope) = _judged(arguments, benchmark, namespace)
     account = manifests.account
     report = converted_report(
         {CLUSTER: evaluation}, now, command="check manifests", exceptions=in_force.held_to if in_force else None
     )
-    new = new_since(baseline, report, manifests.sources, WAIVABLE_IDS) if baseline else []
+    remains = partial(_remains, manifests.sources, [Path(name).resolve() for name in arguments.files])
+    new = new_since(baseline, report, remains, WAIVABLE_IDS) if baseline else []
     scope = ManifestScope(
         read=manifests.read,
         namespace=namespace,
@@ -67,6 +70,7 @@ def check_manifests(arguments: argparse.Namespace) -> int:
         settings_file=settings.file,
         settings=settings.taken,
         exceptions=list(map(shown_name, arguments.exceptions)),
+        unbounded=in_force.unbounded(report) if in_force else (),
         not_in_force=in_force.others if in_force else (),
         baseline=shown_name(arguments.baseline) if baseline else "",
         new=new,
@@ -103,6 +107,12 @@ def _baseline(arguments: argparse.Namespace, benchmark: Benchmark) -> Report | N
     return baseline
 
 
+def _remains(judged: Collection[str], named: Sequence[Path], source: str) -> bool:
+    """Whether a file or group of the baseline is still there, even if it is not checked this time."""
+    path = Path(source.partition("#")[0])
+    return source in judged or (os.path.lexists(path) and not any(map(path.resolve().is_relative_to, named)))
+
+
 def _judged(arguments: argparse.Namespace, benchmark: Benchmark, namespace: str) -> tuple[Manifests, Judged]:
     repository = Repository(arguments.files, arguments.values, arguments.exclude, namespace)
     account = repository.account
@@ -112,12 +122,12 @@ def _judged(arguments: argparse.Namespace, benchmark: Benchmark, namespace: str)
     inventory = manifests.inventory
     kinds = [f"{count} {kind}" for kind, count in account.passed_over.most_common()]
     skipped = f"skipped {account.passed_over.total():,} that no rule is about ({some_names(kinds, 6)})"
-    if not manifests.read and not account.unread:
+    if not (manifests.read or account.unread or account.not_rendered):
         left_out = [*[skipped] * bool(kinds), *[f"excluded {some_names(account.excluded)}"] * bool(account.excluded)]
         raise CommandError("; ".join(["the files hold no workload, role or binding to check", *left_out]))
     remark(f"Read {counted(manifests.read, 'object')}{f', and {skipped}' if kinds else ''}.")
     unread = [ManifestObject("File", file, "", cause, file=file, line=line) for file, line, cause in account.unread]
-    judged = judge_manifests(inventory, benchmark, unread)
+    judged = judge_manifests(inventory, benchmark, unread, account.not_rendered)
     if all(check.status is Status.NOT_APPLICABLE for check in judged.evaluation.checks):
         judged = judged._replace(evaluation=judged.evaluation.failed(_NOTHING_APPLIES))
     return manifests, judged

@@ -1,7 +1,7 @@
 """Which findings in manifests an earlier report lacks. As in a cluster, a baseline accepts faults, and not objects."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from compliance_operator.core.report.model import Report
 from compliance_operator.core.results.drift.new_findings import Open
@@ -17,8 +17,8 @@ def open_findings(report: Report) -> Iterator[Open]:
             yield Open(entry, None)
 
 
-def new_since(baseline: Report, report: Report, sources: Collection[str], own_ids: Collection[str]) -> list[Open]:
-    """`sources` are the groups and loose files of `report`. `own_ids` mean the same under every benchmark."""
+def new_since(baseline: Report, report: Report, remains: Callable[[str], bool], own_ids: Collection[str]) -> list[Open]:
+    """`remains` is asked of a group or loose file. `own_ids` mean the same under every benchmark."""
     now, then = report.run.edition, baseline.run.edition
     ids = None if now.has_checks_of(then) else now.ids_from(then) | {each: each for each in own_ids}
     known: dict[tuple[str, ObjectKey], list[NamedObject]] = defaultdict(list)
@@ -28,18 +28,18 @@ def new_since(baseline: Report, report: Report, sources: Collection[str], own_id
     new = []
     for finding in open_findings(report):
         named = finding.offender and finding.offender.named
-        if not named or not _take(known.get((finding.entry.id, named.key), []), named, sources):
+        if not named or not _take(known.get((finding.entry.id, named.key), []), named, remains):
             new.append(finding)
     return new
 
 
-def _take(copies: list[NamedObject], named: NamedObject, sources: Collection[str]) -> bool:
+def _take(copies: list[NamedObject], named: NamedObject, remains: Callable[[str], bool]) -> bool:
     """Each copy in the baseline stands for one now: that of its own source, or of any other if its own has gone.
 
     So a file can be moved, but what staging does is still new in production.
     """
     for place, copy in sorted(enumerate(copies), key=lambda pair: _source(pair[1]) != _source(named)):
-        may_be_it = _source(copy) == _source(named) or _source(copy) not in sources
+        may_be_it = _source(copy) == _source(named) or not remains(_source(copy))
         if may_be_it and set(faults_of(named)) <= set(faults_of(copy)):
             del copies[place]
             return True

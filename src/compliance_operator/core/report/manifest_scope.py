@@ -23,6 +23,7 @@ class ManifestScope:
     settings_file: str = ""
     settings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # those of that file that took effect
     exceptions: Sequence[str] = ()  # their files
+    unbounded: Sequence[str] = ()  # the names of those that excused an object, whatever it does
     not_in_force: Sequence[str] = ()  # the names of those that have expired, or are for other checks
     baseline: str = ""  # its file
     new: Sequence[Open] = ()  # the open findings that it lacks
@@ -42,6 +43,8 @@ class ManifestScope:
             yield f"Excluded, and not judged: {some_names(self.excluded, _MOST_NAMES)}."
         if self.exceptions:
             yield f"Findings excused by {some_names(self.exceptions)}: {excused:,}."
+        if self.unbounded:
+            yield f"Waivers that list no `accepts`, and excuse whatever is done: {some_names(self.unbounded, 10)}."
         if self.baseline:
             yield f"Open findings that fail no gate, since the baseline {self.baseline} has them: {self.known:,}."
         if self.out_of_scope:

@@ -31,6 +31,7 @@ ADD_ON_POLICY_KINDS = {
     "NetworkPolicy.projectcalico.org": (_CALICO, "networkpolicies"),
     "GlobalNetworkPolicy.projectcalico.org": (_CALICO, "globalnetworkpolicies"),
 }
+CLUSTER_WIDE_POLICY_KINDS = ("CiliumClusterwideNetworkPolicy", "GlobalNetworkPolicy.projectcalico.org")
 ADD_ON_KINDS = {**ADD_ON_WORKLOAD_KINDS, **ADD_ON_POLICY_KINDS}
 # Stands for any other kind that owns a workload or, in a file, holds a pod template.
 OTHER_KINDS = "Other"

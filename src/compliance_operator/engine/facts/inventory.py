@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from compliance_operator.core.results.kinds import (
     ADD_ON_POLICY_KINDS,
     BINDING_KINDS,
+    CLUSTER_WIDE_POLICY_KINDS,
     OTHER_KINDS,
     ROLE_KINDS,
     RUNNER_KINDS,
@@ -46,7 +47,7 @@ from compliance_operator.engine.facts.workloads import (
 
 _T = TypeVar("_T")
 Place = tuple[str, int, str]  # a file, a line and a group
-IN_NO_NAMESPACE = ("ClusterRole", "ClusterRoleBinding", "Namespace")
+IN_NO_NAMESPACE = ("ClusterRole", "ClusterRoleBinding", "Namespace", *CLUSTER_WIDE_POLICY_KINDS)
 
 
 @dataclass(frozen=True, slots=True)

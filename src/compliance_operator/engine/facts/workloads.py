@@ -95,6 +95,10 @@ def _templates_within(value: Any, key: str = "", holder: Json | None = None) -> 
 
 def _as_pod_spec(value: Json) -> Json | None:
     lists = {key: value[key] for key in ("containers", "initContainers") if isinstance(value.get(key), list)}
+    # A step of Tekton's or of Argo Workflows' is a container by itself.
+    if not lists and value.get("image") and isinstance(value["image"], str) and _opens_the_node({}, [value]):
+        step = {key: value[key] for key in ("name", "image", "securityContext") if key in value}
+        return _as_pod_spec({"containers": [step]})
     containers = [each for own in lists.values() for each in own]
     if not containers or not all(isinstance(each, dict) for each in containers):
         return None

@@ -37,7 +37,13 @@ MISSING_CONTEXT = Rule(
     description="The files hold all that is needed to judge each object",
     remediation="Add the ServiceAccount, Namespace or parameters that the object depends on, or waive this.",
 )
-WAIVABLE_IDS = (MISSING_ROLE.id, MISSING_CONTEXT.id)
+NOT_RENDERED = Rule(
+    id="not-rendered",
+    description="All that Argo CD or Flux would apply can be rendered from the files",
+    remediation="Keep the chart or folder in the repository. Or check what it renders to by itself, and waive this.",
+    severity=Severity.HIGH,
+)
+WAIVABLE_IDS = (MISSING_ROLE.id, MISSING_CONTEXT.id, NOT_RENDERED.id)
 _OUT_OF_SCOPE = "This is out of scope, since no file can answer it."
 
 
@@ -46,7 +52,12 @@ class Judged(NamedTuple):
     out_of_scope: Sequence[str]  # checks, which are NOT_APPLICABLE
 
 
-def judge_manifests(inventory: Inventory, benchmark: Benchmark, unread: Sequence[ManifestObject]) -> Judged:
+def judge_manifests(
+    inventory: Inventory,
+    benchmark: Benchmark,
+    unread: Sequence[ManifestObject],
+    not_rendered: Sequence[tuple[NamedObject, str]] = (),
+) -> Judged:
     concluded: dict[int, Conclusion] = {}
 
     def conclude(rule: Definition) -> Conclusion:
@@ -69,6 +80,8 @@ def judge_manifests(inventory: Inventory, benchmark: Benchmark, unread: Sequence
             checks.append(check)
         untold += [(row, rule, each.untold) for rule, each in conclusions_of(row) if each.untold]
     extra = [(UNREAD, Check(id=UNREAD.id, status=Status.ERROR, objects=list(unread)))] if unread else []
+    if not_rendered:
+        extra.append(_failing(NOT_RENDERED, not_rendered))
     if any(isinstance(rule.criterion, Holders) for _, rule, _ in untold):
         extra.append(_failing(MISSING_ROLE, _missing_roles(inventory)))
     if others := [(row.text, objects) for row, rule, objects in untold if not isinstance(rule.criterion, Holders)]:

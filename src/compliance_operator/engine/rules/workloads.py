@@ -15,6 +15,7 @@ from compliance_operator.engine.rules.criteria import ClusterCriterion, Offence
 class WithoutNetworkPolicy(ClusterCriterion):
     kinds = ("Namespace", "NetworkPolicy", *ADD_ON_POLICY_KINDS)
     harmless_unseen = kinds
+    can_fail_in_files = True
 
     def offences(self, cluster: ClusterView) -> Iterator[Offence]:
         own = defaultdict(list)

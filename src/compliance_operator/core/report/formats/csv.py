@@ -13,12 +13,14 @@ from compliance_operator.core.report.by_subject import by_control
 from compliance_operator.core.report.departures import departed_ids
 from compliance_operator.core.report.model import NodeReport, Report
 from compliance_operator.core.results.ages.reading import Age
+from compliance_operator.core.results.objects import ManifestObject, NamedObject
 from compliance_operator.core.results.outcomes import Offender, Standing
 from compliance_operator.core.text.printable import printable
 from compliance_operator.core.text.words import timestamp
 
 _FORMULA = ("=", "+", "-", "@")  # in full width too, for East Asian spreadsheets
 AGE_COLUMNS = ("firstSeen", "ageDays", "atLeast", "due")
+_PLACE_COLUMNS = ("file", "line", "group")
 _COLUMNS = (
     *("nodeName", "nodeType", "id", "status", "severity", "standing", "description"),
     *("actualValue", "expectedValue", "reason", "remediation", "exception", "exceptionExpires"),
@@ -51,13 +53,18 @@ def render(report: Report) -> Iterator[str]:
             age = report.age(entry, node.name, Offender(named, entry.standing, entry.exception) if named else None)
             dates = *age_cells(age), str(age.is_overdue).lower() if age and age.is_tracked else ""
             owner = "" if entry.standing is Standing.PASSED else report.owner_of(named)
-            yield (*cells, *people, *dates, owner, *asked_for)
+            yield (*cells, *people, *dates, owner, *asked_for, *(_place(named) if report.manifests else ()))
 
-    yield csv_lines([(*_COLUMNS, "requirements") if report.framework else _COLUMNS])
+    more = *["requirements"] * bool(report.framework), *(_PLACE_COLUMNS if report.manifests else ())
+    yield csv_lines([(*_COLUMNS, *more)])
     for node in report.nodes:
         remaining = rows(node)
         while some := csv_lines(islice(remaining, 500)):
             yield some
+
+
+def _place(named: NamedObject | None) -> tuple[str, str, str]:
+    return (named.file, str(named.line or ""), named.group) if isinstance(named, ManifestObject) else ("", "", "")
 
 
 @lru_cache(maxsize=1024)

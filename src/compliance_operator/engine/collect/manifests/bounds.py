@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 VERSION_CONTROL = frozenset((".git", ".hg", ".svn"))
@@ -32,6 +33,12 @@ class Bounds:
         if not (real.is_file() or real.is_dir()):
             raise Refused("is neither a file nor a folder")
         return real
+
+    def from_the_top(self, name: str) -> Path | None:
+        for root in sorted(self._roots):
+            with suppress(Refused):
+                return self.real(root / name.lstrip("/"))
+        return None
 
 
 def cause_of(error: Exception, path: Path) -> str:

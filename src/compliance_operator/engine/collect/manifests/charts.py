@@ -12,6 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from compliance_operator.core.results.kinds import KINDS
 from compliance_operator.engine.collect.manifests.bounds import VERSION_CONTROL, Bounds, Refused, cause_of
 from compliance_operator.engine.collect.manifests.finding import (
     CHART,
@@ -32,6 +33,9 @@ PARTS = frozenset((CHART, "values.yaml", "values.schema.json", "requirements.yam
 _MAX_DEPTH = 32
 _RUN_ONCE = re.compile(rb"\nkind: \W?(?:Pod|Job)\b")
 _CHANCE = re.compile(rb"\b(?:rand[A-Z]|uuidv4)")
+_UPGRADE = re.compile(rb"\bIs(?:Upgrade|Install)\b")
+# A cluster tells helm of each kind too, and `helm template` only of versions.
+_SERVED = ",".join(f"{version}/{kind}" for kind, (version, _) in KINDS.items())
 _FOR_PEOPLE = ("README", "LICENSE", "NOTICE", "CHANGELOG", "OWNERS")
 
 
@@ -86,11 +90,11 @@ class Chart:
     _sources: dict[str, Path] = field(default_factory=dict)
     _lines: SourceLines = field(default_factory=SourceLines)
 
-    def manifests(self, values: Sequence[Path], namespace: str) -> Iterator[Manifest]:
+    def manifests(self, values: Sequence[Path], namespace: str, flags: Sequence[str] = ()) -> Iterator[Manifest]:
         stage, file = self.workshop.folder / "chart", str(self.place.shown / CHART)
         # A schema can refer to any URL or file.
         arguments = ["--skip-schema-validation", "--include-crds", f"--kube-version={NEWEST_VERSION}.0"]
-        arguments += [f"--namespace={namespace or 'default'}"]
+        arguments += [f"--namespace={namespace or 'default'}", f"--api-versions={_SERVED}", *flags]
         try:
             if description_of(self.place.real, self.bounds).get("type") == "library":
                 self.account.passed_over["library chart"] += 1
@@ -100,17 +104,35 @@ class Chart:
             for number, each in enumerate(values):
                 self.workshop.copy(each, copy := stage / f"values-{number}.yaml")
                 arguments.append(f"--values={copy.relative_to(self.workshop.folder)}")
-                names[f"chart/{copy.name}"] = str(each)
-            render = partial(self.workshop.run, "helm", ["template", str(stage / "chart"), *arguments], names)
-            output = render()
-            again = render() if _RUN_ONCE.search(output) and _uses_chance(stage) else output
+                names[f"chart/{copy.name}"] = each.name if each.parent == stage.parent else str(each)
+            outputs = [self._render(stage, arguments, names)]
+            # Many charts refuse an upgrade when they cannot look up the release's passwords.
+            with suppress(Refused):
+                if _may_use(_UPGRADE, stage):
+                    outputs.append(self._render(stage, [*arguments, "--is-upgrade"], names))
         except Refused as refusal:
             self.account.unread.append(Unread(file, 0, str(refusal)))
             return
         finally:
             shutil.rmtree(stage, ignore_errors=True)
+        installed = set()
+        for manifest in self._read(file, *outputs[0], self.account):
+            installed.add(hash(repr(manifest.item)) if outputs[1:] else 0)
+            yield manifest
+        for upgrade in outputs[1:]:
+            account, self._lines = Account(), SourceLines()
+            yield from (each for each in self._read(file, *upgrade, account) if hash(repr(each.item)) not in installed)
+            self.account.unread += [each for each in account.unread if each not in self.account.unread]
+
+    def _render(self, stage: Path, arguments: list[str], names: dict[str, str]) -> tuple[bytes, bytes]:
+        """Twice if a name may be random. Raises Refused."""
+        render = partial(self.workshop.run, "helm", ["template", str(stage / "chart"), *arguments], names)
+        output = render()
+        return output, render() if _RUN_ONCE.search(output) and _may_use(_CHANCE, stage) else output
+
+    def _read(self, file: str, output: bytes, again: bytes, account: Account) -> Iterator[Manifest]:
         twins = manifests_in(file, io.BytesIO(again), Account()) if again != output else iter(())
-        for manifest in manifests_in(file, io.BytesIO(output), self.account, locate=self._locate):
+        for manifest in manifests_in(file, io.BytesIO(output), account, locate=self._locate):
             if twin := next(twins, None):
                 _drop_chance(manifest.item, twin.item)
             yield manifest._replace(group=str(self.place.shown))
@@ -165,9 +187,9 @@ class Chart:
                 self._copy(found, copy / "charts" / f"dependency-{number}", above)
 
 
-def _uses_chance(stage: Path) -> bool:
+def _may_use(feature: re.Pattern[bytes], stage: Path) -> bool:
     files = (each for each in stage.rglob("*") if each.is_file())
-    return any(each.suffix == ".tgz" or _CHANCE.search(each.read_bytes()) for each in files)
+    return any(each.suffix == ".tgz" or feature.search(each.read_bytes()) for each in files)
 
 
 def _drop_chance(item: dict[str, Any], twin: dict[str, Any]) -> None:

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from compliance_operator.core.results.objects import NamedObject
+
 
 class Manifest(NamedTuple):
     """One object. Its `apiVersion` and `kind` are text, and it is no List."""
@@ -31,3 +33,5 @@ class Account:
     unread: list[Unread] = field(default_factory=list)  # any one makes the verdict Error
     passed_over: Counter[str] = field(default_factory=Counter)  # by what they are, such as "with no kind"
     excluded: list[str] = field(default_factory=list)  # files and folders
+    # The resources of Argo CD and Flux that apply what cannot be rendered here, and why.
+    not_rendered: list[tuple[NamedObject, str]] = field(default_factory=list)

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import cached_property
 
 from compliance_operator.core.errors import CommandError
-from compliance_operator.core.results.kinds import ADD_ON_WORKLOAD_KINDS, KINDS, OTHER_KINDS
+from compliance_operator.core.results.kinds import ADD_ON_KINDS, ADD_ON_POLICY_KINDS, KINDS, OTHER_KINDS
 from compliance_operator.core.scanners.documents import BadDocument
 from compliance_operator.engine.collect.examination import examiner_for
 from compliance_operator.engine.collect.manifests.fields import invalid_field
@@ -16,7 +16,7 @@ from compliance_operator.engine.collect.manifests.reading import manifests_in
 from compliance_operator.engine.facts.inventory import IN_NO_NAMESPACE, Inventory
 from compliance_operator.engine.facts.pod_traits import Json
 from compliance_operator.engine.facts.source_groups import groups_meant
-from compliance_operator.engine.facts.workloads import pod_templates, shown_kind
+from compliance_operator.engine.facts.workloads import pod_templates
 from compliance_operator.engine.policies.objects import as_sent
 from compliance_operator.engine.policies.scope import CLUSTER_WIDE, target_in_files
 from compliance_operator.engine.policies.traits import NEWEST_VERSION
@@ -24,6 +24,11 @@ from compliance_operator.engine.rules.benchmarks import Benchmark
 
 _KINDS_IN_LOWER_CASE = {kind.lower(): kind for kind in KINDS}
 _GROUPS = {version.rpartition("/")[0] for version, _ in KINDS.values()} | {"extensions"}
+_ADD_ONS = {
+    (version.rpartition("/")[0], kind.partition(".")[0]): kind
+    for kind, (versions, _) in ADD_ON_KINDS.items()
+    for version in versions
+}
 
 
 class Manifests:
@@ -72,7 +77,7 @@ class Manifests:
         kind, version = item["kind"], item["apiVersion"]
         read_as = kind
         if version.rpartition("/")[0].lower() not in _GROUPS or kind.lower() not in _KINDS_IN_LOWER_CASE:
-            read_as = kind if shown_kind(version, kind) in ADD_ON_WORKLOAD_KINDS else OTHER_KINDS
+            read_as = _ADD_ONS.get((version.rpartition("/")[0], kind), OTHER_KINDS)
         elif kind not in KINDS:
             raise BadDocument(
                 f"has the kind {kind}, which Kubernetes spells {_KINDS_IN_LOWER_CASE[kind.lower()]}", line
@@ -81,7 +86,7 @@ class Manifests:
             self._waiting.append(manifest)
             return
         try:
-            is_read = read_as in KINDS or bool(pod_templates(read_as, item))
+            is_read = read_as in KINDS or read_as in ADD_ON_POLICY_KINDS or bool(pod_templates(read_as, item))
             target = None if read_as in KINDS else target_in_files(item, self._theirs)
             if not is_read and not target:
                 self.account.passed_over[kind] += 1

@@ -74,13 +74,20 @@ class Kustomizations:
             try:
                 if len(files) > 1:
                     raise Refused(f"has {files[1].name} beside it")
-                self._copy(found, of_plugins)
+                self._copy(found, next(iter(values_in(self._bounds.real(found.file))), {}), of_plugins)
             except Refused as refusal:
                 found.faults.append(str(refusal))
         return self._known[folder, of_plugins]
 
-    def _copy(self, found: Kustomization, of_plugins: bool) -> None:
-        given: Any = next(iter(values_in(self._bounds.real(found.file))), {})
+    def above(self, base: Path, patches: list[Any], components: list[str]) -> Path:
+        """The folder of one that is in no file, and changes `base`. kustomize would take one inside it for a cycle."""
+        folder = base.parent / f".above-{len(self._known)}"
+        found = self._known[folder, False] = Kustomization(folder, self.of(base).file)
+        named = [f"../{base.name}/{each}" for each in components]
+        self._copy(found, {"resources": [f"../{base.name}"], "patches": patches, "components": named}, False)
+        return folder
+
+    def _copy(self, found: Kustomization, given: Any, of_plugins: bool) -> None:
         if not isinstance(given, dict):
             raise Refused("is not a mapping")
         found.is_component = given.get("kind") == "Component"

@@ -22,6 +22,7 @@ _ORIGIN_FILE = re.compile(r"\.file-\d+")
 class Overlays:
     def __init__(self, bounds: Bounds, workshop: Workshop, account: Account) -> None:
         self.built: set[Path] = set()  # the files that went into what was built
+        self.tops: set[Path] = set()  # the folders that were built, or tried, by themselves
         self.patches: set[Path] = set()  # also of what was not
         self._kustomizations = Kustomizations(bounds, workshop)
         self._workshop, self._account = workshop, account
@@ -35,15 +36,23 @@ class Overlays:
         for folder in sorted(folders, key=lambda folder: (-len(parts[folder]), folder)):
             if folder.real in covered or parts[folder][0].is_component:
                 continue
+            self.tops.add(folder.real)
             if (output := self._build(folder, parts[folder])) is not None:
                 covered.update(part.folder for part in parts[folder])
                 self.built.update(*(part.resources | part.patches for part in parts[folder]))
-                locate = partial(self._locate, folder, SourceLines())
-                name = str(folder.shown / parts[folder][0].file.name)
-                for manifest in manifests_in(name, io.BytesIO(output), self._account, locate=locate):
-                    yield manifest._replace(group=str(folder.shown))
+                yield from self._read(folder, output)
         unused = (folder for folder in folders if folder.real not in covered and parts[folder][0].is_component)
         self._account.passed_over.update("unused component" for _ in unused)
+
+    def changed(self, folder: Place, patches: list[Any], components: list[str]) -> Iterator[Manifest]:
+        above = self._kustomizations.above(folder.real, patches, components)
+        return self._read(folder, self._build(folder, self._parts_of(above)) or b"")
+
+    def _read(self, folder: Place, output: bytes) -> Iterator[Manifest]:
+        locate = partial(self._locate, folder, SourceLines())
+        name = str(folder.shown / self._kustomizations.of(folder.real).file.name)
+        for manifest in manifests_in(name, io.BytesIO(output), self._account, locate=locate):
+            yield manifest._replace(group=str(folder.shown))
 
     def _parts_of(self, folder: Path) -> list[Kustomization]:
         """Itself first."""
@@ -67,7 +76,7 @@ class Overlays:
         try:
             if faults:
                 raise Refused(f"builds on {faults[0].file}, which cannot be built")
-            copy = self._kustomizations.copy_of(folder.real)
+            copy = self._kustomizations.copy_of(parts[0].folder)
             names = {
                 r"(?:\./)?\.file-\d+/": "",
                 re.escape(str(copy)): str(folder.shown),

@@ -11,10 +11,12 @@ import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, cast
 
+from compliance_operator.core.errors import CommandError
 from compliance_operator.core.scanners.limits import MIB
 from compliance_operator.core.scanners.redaction import excerpt_line
 from compliance_operator.core.scanners.streams.pieces import pieces_of
@@ -38,7 +40,8 @@ _OFFLINE = {
 _NOISE = re.compile(r"^(?:# Warning|WARNING|Use --debug|level=(?:INFO|WARN)|\S+\.go:\d+: ).*", re.MULTILINE)
 # Both programs quote values and whole objects, and a Secret may be among them. A message ends before any such thing.
 _QUOTED_DATA = re.compile(
-    r"""(?:(?<=[ :])(?:map)?\[(?!path:)|map\[|\{|`|\b(?:apiVersion|data|stringData):|(?<=literal source)).*""",
+    r"(?:(?<=[ :])(?:map)?\[(?!path:)|map\[|\{|`|\b(?:apiVersion|data|stringData):"
+    r"|(?<=literal source)|(?<=unknown anchor)).*",
     re.DOTALL,
 )
 _QUOTED_TEXT = re.compile(r"""((?:field|executing|template|function|include|path:) "[^"]*")|"(?:[^"\\]|\\.)*"?""")
@@ -47,9 +50,20 @@ _QUOTED_TEXT = re.compile(r"""((?:field|executing|template|function|include|path
 class Workshop:
     """A folder of our own. Only what is vetted is copied into it, and never a link."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = Path(os.path.realpath(folder))
+    def __init__(self) -> None:
         self._copied, self._seconds = 0, 0.0
+        self._made = ExitStack()
+
+    @cached_property
+    def folder(self) -> Path:
+        """Plain files need none, and can be checked where nothing may be written. Raises CommandError."""
+        try:
+            return Path(os.path.realpath(self._made.enter_context(tempfile.TemporaryDirectory(prefix="compliance-"))))
+        except OSError:
+            raise CommandError("charts and overlays are rendered in a temporary folder: name one in TMPDIR") from None
+
+    def close(self) -> None:
+        self._made.close()
 
     def copy(self, real: Path, copy: Path) -> None:
         """Raises Refused."""

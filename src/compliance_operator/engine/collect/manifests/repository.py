@@ -1,21 +1,24 @@
-"""Read the files and folders that a user names: charts first, then overlays, then the files that neither took."""
+"""Read what a user names: charts, overlays, the files that neither took, and what deployers add."""
 
 import os
 import re
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from compliance_operator.core.errors import CommandError
 from compliance_operator.engine.collect.manifests.bounds import Bounds, cause_of
 from compliance_operator.engine.collect.manifests.charts import PARTS, Chart, PipedCharts
+from compliance_operator.engine.collect.manifests.deployers import is_deployer
 from compliance_operator.engine.collect.manifests.finding import CHART, KUSTOMIZATIONS, Exclusions, Finder, Place
 from compliance_operator.engine.collect.manifests.found import Account, Manifest, Unread
 from compliance_operator.engine.collect.manifests.kustomizations import is_kustomization
+from compliance_operator.engine.collect.manifests.orders import Orders
 from compliance_operator.engine.collect.manifests.overlays import Overlays
 from compliance_operator.engine.collect.manifests.programs import Workshop
 from compliance_operator.engine.collect.manifests.reading import manifests_in
@@ -36,23 +39,33 @@ class Repository:
         """One at a time, and those of one group together. Raises CommandError if what is asked makes no sense."""
         files = self._find()
         charts = _take_charts(files)
-        values = _values_by_chart(self.values, charts)
-        kustomizations = [
-            Place(shown, real)
-            for real, shown in files.items()
-            if shown.name in KUSTOMIZATIONS and is_kustomization(real, self._bounds)
-        ]
-        built, patches = {each.real for each in kustomizations}, set()
-        if charts or kustomizations:
-            with _temporary_folder() as folder:
-                workshop = Workshop(Path(folder))
-                for place in charts:
-                    chart = Chart(place, self._bounds, self._exclusions, workshop, self.account)
-                    yield from self._not_excluded(chart.manifests(values[place], self.namespace))
-                overlays = Overlays(self._bounds, workshop, self.account)
-                folders = {real.parent: Place(shown.parent, real.parent) for shown, real in kustomizations}
-                yield from self._not_excluded(overlays.manifests(list(folders.values())))
-                built, patches = built | overlays.built, overlays.patches
+        with closing(Workshop()) as workshop:
+            tools = self._bounds, self._exclusions, workshop, self.account
+            overlays = Overlays(self._bounds, workshop, self.account)
+            deployers: list[Manifest] = []
+
+            def noted(manifests: Iterable[Manifest]) -> Iterator[Manifest]:
+                for manifest in manifests:
+                    deployers.extend([manifest] if is_deployer(manifest.item) else ())
+                    yield manifest
+
+            for place, values in _values_by_chart(self.values, charts).items():
+                yield from noted(self._not_excluded(Chart(place, *tools).manifests(values, self.namespace)))
+            kustomizations = {
+                real: Place(shown.parent, real.parent)
+                for real, shown in files.items()
+                if shown.name in KUSTOMIZATIONS and is_kustomization(real, self._bounds)
+            }
+            folders = {folder.real: folder for folder in kustomizations.values()}
+            yield from noted(self._not_excluded(overlays.manifests(list(folders.values()))))
+            yield from noted(self._loose(files, overlays.built.union(kustomizations), overlays.patches))
+            rendered = overlays.tops.union(chart.real for chart in charts)
+            orders = Orders(self._folders, rendered, self.namespace, overlays, *tools)
+            # The list grows, since what one applies may be more of them.
+            for group, found in chain.from_iterable(map(orders.manifests, deployers)):
+                yield from noted(each._replace(group=group) for each in self._not_excluded(found))
+
+    def _loose(self, files: dict[Path, Path], built: set[Path], patches: set[Path]) -> Iterator[Manifest]:
         named = set(self._paths)
         for shown, real in sorted((str(shown), real) for real, shown in files.items() if real not in built):
             may_be_a_patch = real in patches or _PATCH.search("/".join(Path(shown).parts[-2:]))
@@ -109,7 +122,7 @@ class Repository:
         except OSError as error:
             self.account.unread.append(Unread(name, 0, cause_of(error, real)))
 
-    def _not_excluded(self, manifests: Iterator[Manifest]) -> Iterator[Manifest]:
+    def _not_excluded(self, manifests: Iterable[Manifest]) -> Iterator[Manifest]:
         """An overlay keeps what it takes from an excluded base."""
         for manifest in manifests:
             excluded = self._exclusions.cover(Path(manifest.file))
@@ -118,13 +131,6 @@ class Repository:
                 yield manifest
             elif str(excluded) not in self.account.excluded:
                 self.account.excluded.append(str(excluded))
-
-
-def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
-    try:
-        return tempfile.TemporaryDirectory(prefix="compliance-")
-    except OSError:
-        raise CommandError("charts and overlays are rendered in a temporary folder: name one in TMPDIR") from None
 
 
 def _chart_around(path: Path) -> Path | None:
