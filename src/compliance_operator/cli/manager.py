@@ -22,7 +22,6 @@ from compliance_operator.cli.common.controller_flags import (
 from compliance_operator.core.errors import CommandError
 from compliance_operator.core.importers.rule_library import load_rule_library
 from compliance_operator.core.results.failure import ScanProblem
-from compliance_operator.runtime.allocator import limit_heap_growth
 from compliance_operator.runtime.client import Client
 from compliance_operator.runtime.logs import configure_logs
 from compliance_operator.runtime.manager import manage, system_clock
@@ -59,7 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    limit_heap_growth()
     configure_logs(arguments.log_format, arguments.log_level)
     try:
         library = load_rule_library(arguments.knowledge_dir) if arguments.knowledge_dir else None
