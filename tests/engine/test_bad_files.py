@@ -74,9 +74,9 @@ def test_a_bad_manifest_affects_only_its_component(master, spoiler):
 
     errors = master.errors()
 
-    assert {"1.1.7", "1.1.8", "2.3"} <= errors.keys()
+    assert {"1.1.7", "1.1.8", "2.3", "2.7"} <= errors.keys()
     assert all(MANIFESTS in reason for reason in errors.values()), errors
-    assert master.statuses("1.1.1 1.2.6 2.7") == "PASS PASS PASS"
+    assert master.statuses("1.1.1 1.2.6") == "PASS PASS"
 
 
 def test_a_file_that_may_not_be_read_is_named(worker, monkeypatch):

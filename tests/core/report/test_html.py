@@ -3,7 +3,7 @@ import re
 
 from lxml import html
 
-from compliance_operator.core.report.change_rows import SENTENCES
+from compliance_operator.core.report.change_rows import Sentence
 from compliance_operator.core.report.formats.html import TEMPLATES
 from compliance_operator.core.results.checks import Severity, Status
 from compliance_operator.core.results.drift.changes import ChangeKind
@@ -49,7 +49,7 @@ def test_one_nodes_report_lists_all_its_checks_in_order_with_its_own_verdict():
 def test_every_label_has_chinese_with_the_same_fields():
     templates = "".join(path.read_text() for path in TEMPLATES.glob("*.j2"))
     labels = {*re.findall(r'\b_\("([^"]+)"', templates), *Severity, *ChangeKind, *ExceptionType, *NodeType, *Verdict}
-    labels |= {*Status, *SENTENCES}
+    labels |= {*Status, *Sentence}
     assert labels - set(CHINESE) == set()
     for english, chinese in CHINESE.items():
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from compliance_operator.core.results.drift.changes import Change, ChangeKind, Drift
 from compliance_operator.core.results.outcomes import Entry
 
-_IS_NEW = "Did not fail in the run before."
-_DOES_MORE = "Does more than before."
-_DOES_OTHER = "Still fails, but not as before."
-_IS_GONE = "No longer fails, or is gone."
-SENTENCES = (_IS_NEW, _DOES_MORE, _DOES_OTHER, _IS_GONE)
+
+class Sentence(StrEnum):
+    IS_NEW = "Did not fail in the run before."
+    DOES_MORE = "Does more than before."
+    DOES_OTHER = "Still fails, but not as before."
+    IS_GONE = "No longer fails, or is gone."
 
 
 class Cause(NamedTuple):
@@ -61,6 +63,10 @@ def _causes_by_object(drift: Drift, change: Change) -> Iterator[tuple[Cause, str
         return
     earlier = {each.named.key for each in change.before.objects} if change.before else set()
     behind = _exception_behind(drift, change)
-    if_there_before = {ChangeKind.NEW: _DOES_MORE, ChangeKind.CHANGED: _DOES_OTHER, ChangeKind.FIXED: _IS_GONE}
+    if_there_before = {
+        ChangeKind.NEW: Sentence.DOES_MORE,
+        ChangeKind.CHANGED: Sentence.DOES_OTHER,
+        ChangeKind.FIXED: Sentence.IS_GONE,
+    }
     for named, _, _ in change.objects:
-        yield behind or Cause(if_there_before[change.kind] if named.key in earlier else _IS_NEW), str(named)
+        yield behind or Cause(if_there_before[change.kind] if named.key in earlier else Sentence.IS_NEW), str(named)
