@@ -52,9 +52,15 @@ def key_of(item):
     return item["kind"], item["metadata"]["namespace"], item["metadata"].get("name")
 
 
+def is_of_a_deployer(group):
+    """Only Argo CD or Flux could render it for the comparison."""
+    return "#" in group
+
+
 def installations():
     """The objects of each chart and overlay. Loose files go together, as far as their names allow."""
-    sources = {(each.group, "" if each.group else each.file) for each in Repository(["."]).manifests()}
+    found = (each for each in Repository(["."]).manifests() if not is_of_a_deployer(each.group))
+    sources = {(each.group, "" if each.group else each.file) for each in found}
     rounds = []
     for group, file in sorted(sources):
         if file:
@@ -116,6 +122,7 @@ async def named_in_cluster(api, items, refused):
 async def compare(api):
     report = json.loads(output_of(PROGRAM, "check", "manifests", ".", f"--benchmark={BENCHMARK}", "--format=json"))
     named = [(finding["id"], each) for finding in report["findings"] for each in finding.get("objects", ())]
+    named = [(check, each) for check, each in named if not is_of_a_deployer(each.get("group") or "")]
     checks = {row.text.id for row in CATALOG.benchmark(BENCHMARK).rows} - set(report["manifests"]["outOfScope"])
     in_files = {(check, one["kind"], one.get("namespace", ""), one["name"]) for check, one in named if check in checks}
     starts = {name.removesuffix("*") for *_, name in in_files if name.endswith("*")}
