@@ -1,5 +1,6 @@
 """A namespace's copy of a run, and the report that is read back from it."""
 
+import gc
 import json
 from dataclasses import replace
 from datetime import timedelta
@@ -10,6 +11,7 @@ from compliance_operator.api.namespace_report import HeartbeatSpec
 from compliance_operator.core.results.checks import Check, Status
 from compliance_operator.core.results.drift.comparison import as_baseline
 from compliance_operator.core.results.objects import NamedObject
+from compliance_operator.core.results.outcomes import Entry
 from compliance_operator.core.results.records import CLUSTER, MAX_OBJECT_BYTES, stored_size
 from compliance_operator.store.teams.copies import copies_of
 from compliance_operator.store.teams.reading import report_from
@@ -50,6 +52,21 @@ def with_a_past():
     waiver = exception("legacy", "Waiver", ["5.2.6"], scanner=None, objects=everywhere, expires=expires)
     known = as_baseline(first.report())
     return owned_run([*OBJECTS, TILL], exceptions=[waiver], known=known, days_later=40, after=first)
+
+
+def test_nothing_of_a_run_waits_for_the_garbage_collector():
+    """The manager's peak would be that of two runs."""
+
+    def entries():
+        return sum(isinstance(each, Entry) for each in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = entries()
+        copy_of(with_a_past())
+        assert entries() == before
+    finally:
+        gc.enable()
 
 
 def test_a_team_reads_what_an_admins_report_of_its_namespace_has():

@@ -5,7 +5,6 @@ nothing for keeps its findings and becomes an Error, so that no namespace looks 
 """
 
 import asyncio
-import gc
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -79,7 +78,6 @@ async def publish(context: Context, queue: WorkQueue, name: str) -> float | None
         copies = await _copies(run)
         while copy := await asyncio.to_thread(next, copies, None):
             await reports.write(*copy)
-        gc.collect()  # or the run's objects, which hang in reference cycles, are still there during the next run
     await reports.mark_the_rest(STALE if heartbeat.state == "Stale" else _NOT_SCANNED)
     await reports.vouch(stored)
     return _until_stale(heartbeat, now)

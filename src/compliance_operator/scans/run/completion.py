@@ -4,7 +4,6 @@ The sums are done in a thread, so that the Lease is renewed however long they ta
 """
 
 import asyncio
-import gc
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
@@ -83,7 +82,6 @@ async def complete(
         result = stored.result | {"spec": spec}
         answer = await client.replace(RESULTS, result, metadata_only=True)
         stored = StoredRun(client, scan.metadata.uid, result | {"metadata": answer["metadata"]})
-    _free_objects()
     await chain.advance(client, stored)
     record = stored.record
     status = ResultStatus(
@@ -112,7 +110,6 @@ async def completed_spec(
         earlier = await _earlier_findings(client, scan)
     except ValidationError:
         log.warning("an earlier run cannot be read, so every new finding counts as a regression")
-    _free_objects()
     known = await known_so_far(client, scan.metadata, scan.status.scan_history)
     link = await chain.link_for(client, scan, record, now)
     record = record.model_copy(update={"chain": link})
@@ -137,11 +134,6 @@ async def completed_spec(
         )
         failure = record.failure or Failure(reason="TooManyExceptions", message=message)
         record, exceptions = record.model_copy(update={"failure": failure}), []
-
-
-def _free_objects() -> None:
-    """A run's objects hang in reference cycles, which Python would leave until the next step had added its own."""
-    gc.collect()
 
 
 def _without(passed_over: Mapping[str, str], record: ResultSpec) -> ResultSpec:

@@ -15,6 +15,7 @@ from compliance_operator.core.results.ages.clocks import JOINED, NO_ROW, Clocks,
 from compliance_operator.core.results.ages.naming import names_for
 from compliance_operator.core.results.ages.reading import RunAges, findings_in, is_finding, overdue_from, waived_until
 from compliance_operator.core.results.ages.succession import after_succession
+from compliance_operator.core.results.caching import cache_own
 from compliance_operator.core.results.checks import Severity, Status
 from compliance_operator.core.results.deadlines import Ages, AllowedDays
 from compliance_operator.core.results.drift.new_findings import Open, regression_of
@@ -119,7 +120,8 @@ class _Step:
 
     def __init__(self, rules: _RulesByCheck, fresh: Start) -> None:
         self._rules, self._fresh = rules, fresh
-        self._after, self._told_by, self.of_node = cache(self._row_after), cache(self._settled), cache(self._of_node)
+        self._after, self._told_by = cache_own(self._row_after), cache_own(self._settled)
+        self.of_node = cache_own(self._of_node)
 
     def of_objects(self, before: Mapping[str, Row], cluster: _Sighting) -> dict[str, Row]:
         failing: dict[str, list[str]] = defaultdict(list)
@@ -161,7 +163,7 @@ class _Review:
     def __init__(self, clocks: Clocks, ages: RunAges) -> None:
         self._rules, self._ages = clocks.rules, ages
         self.overdue_times: set[datetime] = set()  # past and to come
-        self._of_node, self._noted = cache(self._review), cache(_noting_overdue)
+        self._of_node, self._noted = cache_own(self._review), cache(_noting_overdue)
 
     def of(self, row: Row, findings: tuple[Open, ...]) -> tuple[Row, list[Severity], list[Open]]:
         """The row with what is overdue noted, the severity of each of those, and the ones that were not before."""

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple, Self
 
 from compliance_operator.core.results.ages.clocks import Clocks, Row, oldest
+from compliance_operator.core.results.caching import cache_own
 from compliance_operator.core.results.checks import Status
 from compliance_operator.core.results.deadlines import AllowedDays
 from compliance_operator.core.results.outcomes import Entry, Offender, Outcome
@@ -52,7 +53,7 @@ class RunAges:
         self._clocks, self._allowed, self._ended, self._now = clocks, allowed, ended, max(now or ended, ended)
         self._untracked = Age(started, 0, at_least=True, due=None, is_overdue=False, is_tracked=False)
         self._row_of_node = cache(clocks.row_of)
-        self.in_row = cache(self._in_row)
+        self.in_row = cache_own(self._in_row)
 
     @classmethod
     def of_run(cls, run: RunRecord, now: datetime | None = None) -> Self:

@@ -6,6 +6,7 @@ from functools import cache
 from heapq import nsmallest
 from typing import NamedTuple
 
+from compliance_operator.core.results.caching import cache_own
 from compliance_operator.core.results.checks import Severity, Status
 from compliance_operator.core.results.evaluation import NodeType
 from compliance_operator.core.results.faults import DIGEST_LENGTH, fault_digests, faults_beyond, subject_digest
@@ -49,7 +50,7 @@ class Memory:
         self._usual = {each.node_type: frozenset(each.check_ids) for each in groups if each.node_type}
         self._by_node = {name: ids for each in groups for ids in [frozenset(each.check_ids)] for name in each.nodes}
         self._digests = {each.id: _unpacked(each.digests) for each in of_objects}
-        self._new_among = cache(self._find_new)
+        self._new_among = cache_own(self._find_new)
 
     def new_on(self, name: str, node: Scanned) -> Sequence[Open]:
         return self._new_among(self._ids_on(name, node.type), node.outcome)
