@@ -43,12 +43,14 @@ def planted(control_plane):
     with ExitStack() as stack:
         pid = node.shell('(exec -a "$1" sleep 900) </dev/null &>/dev/null & echo $!', BYSTANDER).strip()
         stack.callback(node.shell, 'kill "$1"', pid)
+        stack.callback(node.await_heartbeat)
         stack.callback(eventually, lambda: not etcd_has_the_secret(node) and api_answers(node), "stock etcd")
         variable = f"    env: [{{name: ROOT_PASSWORD, value: {MARK}-environment}}]\n    image:"
         files[ETCD_MANIFEST] = node.read(ETCD_MANIFEST).replace("    image:", variable)
         for path, text in files.items():
             stack.enter_context(node.with_file(path, text))
         eventually(lambda: etcd_has_the_secret(node) and api_answers(node), "etcd to restart")
+        node.await_heartbeat()
         yield node
 
 

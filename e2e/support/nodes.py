@@ -97,6 +97,18 @@ class Node:
             self.restart_kubelet()
             yield
 
+    def await_heartbeat(self):
+        """After an outage of the API server, a node that reads Ready may be about to be marked NotReady."""
+
+        def renewed():
+            return get("lease", self.name, "--namespace", "kube-node-lease")["spec"]["renewTime"]
+
+        def is_ready_with_a_new_lease():
+            return renewed() != before and is_ready(get("node", self.name))
+
+        before = renewed()
+        eventually(is_ready_with_a_new_lease, f"the heartbeat of {self.name}")
+
     def _is_ready(self):
         found = get("nodes", "--field-selector", f"metadata.name={self.name}")["items"]
         return any(is_ready(node) and not node["spec"].get("taints") for node in found)
