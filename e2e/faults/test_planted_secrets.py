@@ -59,7 +59,11 @@ def etcd_has_the_secret(node):
 
 
 def api_answers(node):
-    return node.shell("kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz || true") == "ok"
+    """Each kind has a connection of its own to etcd, which can come back a minute after /readyz."""
+    script = """ask() { kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout=10s "$@"; }
+      kinds=$(ask api-resources --verbs=watch -o name | paste -sd,) &&
+        ask get "$kinds" -A --field-selector metadata.name=none && ask get --raw /readyz || true"""
+    return node.shell(script) == "ok"
 
 
 def unpacked(text):
