@@ -63,7 +63,9 @@ def against_kubectl(plane, with_policies):
 
 
 def objects_in(report):
-    return sorted((one["id"], *each.values()) for one in json.loads(report)["findings"] for each in one["objects"])
+    """Less what only a stored run has, such as ages."""
+    keys, findings = ("kind", "namespace", "name", "detail"), json.loads(report)["findings"]
+    return [(one["id"], *map(each.get, keys)) for one in findings for each in one["objects"]]
 
 
 async def stored_run(plane, api, folder, pods):
@@ -117,6 +119,7 @@ async def measure(folder, pods, with_trivy):
             if small:
                 figures["times_as_long_as_1000_pods"] = round(figures["seconds"] / small[0], 1)
                 figures["policies_times_as_long_as_1000_pods"] = round(figures["policies_seconds"] / small[1], 1)
+            print(f"So far: {figures}\nStoring the result", file=sys.stderr)
             return figures | await stored_run(plane, api, folder, pods)
 
 
