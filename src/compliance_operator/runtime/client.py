@@ -71,6 +71,7 @@ class Client:
         size: int = _PAGE,
         may_be_stale: bool = False,
         as_table: bool = False,
+        decode: Callable[[bytes], Json] = json.loads,
     ) -> AsyncIterator[Json]:
         """A consistent list, a page at a time, so that no more than a page is in memory.
 
@@ -82,7 +83,7 @@ class Client:
         place: Json = {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"} if may_be_stale else {}
         while True:
             try:
-                page = await self._call("GET", resource.path(), query=query | place, headers=headers)
+                page = await self._call("GET", resource.path(), decode, query=query | place, headers=headers)
             except ApiError as error:
                 # The cache of a quiet kind can be at a version that etcd has compacted away.
                 if not (may_be_stale and error.resume_from) or error.resume_from == place.get("continue"):
@@ -208,12 +209,11 @@ class Client:
                 pass
         return True
 
-    async def _call(self, method: str, path: str, **request: Any) -> Json:
+    async def _call(self, method: str, path: str, decode: Callable[[bytes], Json] = json.loads, **request: Any) -> Json:
         if method != "GET":
             self._require_permission_to_write()
         async with self._transport.stream(method, path, seconds=REQUEST_SECONDS, **request) as response:
-            answer: Json = json.loads(await response.read())
-        return answer
+            return decode(await response.read())
 
     def _validation(self, resource: Resource) -> Json:
         return {"fieldValidation": "Strict"} if resource.api_version.partition("/")[0] in self.strict_groups else {}

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, closing, suppress
 from dataclasses import replace
@@ -24,6 +23,7 @@ from compliance_operator.engine.judge.cluster import judge_cluster
 from compliance_operator.engine.rules.benchmarks import Benchmark
 from compliance_operator.engine.rules.catalog import Catalog
 from compliance_operator.runtime.client import Client
+from compliance_operator.runtime.lists import lazy_page
 from compliance_operator.runtime.resources import NODES, Json, Resource
 from compliance_operator.runtime.transport import ApiError
 
@@ -174,17 +174,16 @@ class _Lister:
     async def _add_pages(self, kind: str, resource: Resource) -> None:
         """Raises Unknown for an answer that no API server gives, such as a gateway's."""
         count, identity = 0, {"apiVersion": resource.api_version, "kind": resource.kind}
-        pages = self._client.pages(resource, metadata_only=kind in self.only_named)
+        pages = self._client.pages(resource, metadata_only=kind in self.only_named, decode=lazy_page)
         async with aclosing(_one_ahead(pages)) as ahead:
             async for page in ahead:
                 if page.get("kind") not in (f"{resource.kind}List", "PartialObjectMetadataList"):
                     raise Unknown(f"The answer to the list of {resource.plural} is no such list.")
-                items = deque(page.pop("items"))
-                count += len(items)
-                while items:
-                    if len(items) % _ITEMS_IN_A_TURN == 0:
+                for item in page.pop("items"):
+                    if count % _ITEMS_IN_A_TURN == 0:
                         await asyncio.sleep(0)
-                    self._inventory.add(kind, items.popleft() | identity)
+                    count += 1
+                    self._inventory.add(kind, item | identity)
         if not count and kind in _NEVER_EMPTY and not resource.namespace:
             raise Unknown(f"The list of {resource.plural} is empty, though every cluster has some.")
         if kind in RUNNER_KINDS:
