@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tests.cluster.waiting import eventually
+from tests.cluster.waiting import eventually, wait_anew
 
 _MAX_LIVES_WITH_NO_HIT = 3
 
@@ -130,6 +130,7 @@ class CrashDriver:
             return False
         assert self._controller.process.poll() is None, self._controller.log
         self._controller.kill()
+        wait_anew()
         self._pending.remove(point)
         self.hit.append(point)
         # What the dead process had already sent must not pass for the new one's.
