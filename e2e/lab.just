@@ -10,7 +10,7 @@ demo:
 e2e *ARGS:
     @e2e/run-tests -m 'not slow' "$@"
 
-# The end-to-end tests of a cluster that misbehaves
+# The end-to-end tests of a cluster that misbehaves, and the others that are too long for CI
 lab-faults *ARGS:
     @e2e/run-tests -m slow "$@"
 

@@ -59,6 +59,7 @@ def turned_on():
     kubectl("delete", "lease", CONTROLLER, "--ignore-not-found")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("turned_on")
 class TestTurnedOn:
     def test_the_example_is_delivered_and_follows_a_renewal(self):

@@ -37,7 +37,7 @@ def git_url(pip, folder):
     return f"git+{REPOSITORY.as_uri()}"
 
 
-@pytest.fixture(params=[wheel, git_url])
+@pytest.fixture(params=[wheel, pytest.param(git_url, marks=pytest.mark.slow)])
 def installed(request, environment, tmp_path):
     pip = environment / "pip"
     run(pip, "uninstall", "--yes", "compliance-operator")

@@ -24,6 +24,7 @@ def next_run_time(scan):
     return datetime.fromisoformat(eventually(lambda: scan.status().get("nextScheduleTime"), "the next run's time"))
 
 
+@pytest.mark.slow
 def test_six_runs_leave_five_results_and_nothing_else(control_plane_names):
     scan = Scan.create("history", **SAMPLE, scanType="control-plane", maxHistory=5)
     evicted = scan.ended()
@@ -52,6 +53,7 @@ def test_a_weekly_scan_runs_at_once_and_then_waits_for_sunday():
     assert timedelta(0) < due - datetime.fromisoformat(run.status["lastScanTime"]) <= timedelta(days=7)
 
 
+@pytest.mark.slow
 def test_a_schedule_starts_the_next_run_by_itself():
     scan = Scan.create("scheduled", **SAMPLE, scanType="control-plane", schedule="* * * * *")
     first = scan.ended()

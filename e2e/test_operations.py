@@ -34,6 +34,7 @@ def test_killing_the_leader_mid_scan_gives_one_complete_result(worker, node_name
     assert len(scan.owned("compliancescanresults")) == len(scan.status()["scanHistory"]) == 1
 
 
+@pytest.mark.slow
 def test_uninstalling_keeps_results_and_a_reinstall_carries_on():
     scan = Scan.create("kept", **SAMPLE, scanType="control-plane")
     first = scan.ended()

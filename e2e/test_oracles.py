@@ -15,6 +15,7 @@ from tests.fixtures.command_lines import BOOLEANS, random_flags
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can read a node's files from outside it")
 
+SEEDS = range(int(os.environ.get("ORACLE_SEEDS", 10)))
 FOLDER = "/etc/kubernetes/oracle"
 HEADER = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
 GATE = "RotateKubeletServerCertificate"
@@ -61,7 +62,7 @@ def random_file(chance):
     return chance.choice([json.dumps, yaml.safe_dump])(document)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ORACLE_SEEDS", 10))))
+@pytest.mark.parametrize("seed", [*SEEDS[:5], *(pytest.param(seed, marks=pytest.mark.slow) for seed in SEEDS[5:])])
 def test_the_kubelets_settings_equal_its_configz(worker, seed):
     chance = random.Random(seed)
     names = chance.sample(["10.conf", "9.conf", "a/z.conf", "a.conf", "B.conf", "c.yaml"], chance.randrange(1, 5))

@@ -31,7 +31,7 @@ def planted():
     run("kubectl", "delete", "--wait=false", "--filename", "-", stdin=OBJECTS)
 
 
-@pytest.fixture(params=[HARBOUR, ACME], ids=["ours", "shared"])
+@pytest.fixture(params=[HARBOUR, pytest.param(ACME, marks=pytest.mark.slow)], ids=["ours", "shared"])
 def file(request):
     if not request.param.exists():
         pytest.skip("../shared/cases is absent")

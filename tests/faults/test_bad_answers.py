@@ -31,6 +31,7 @@ async def live_a_whole_life(cluster):
     await cluster.until_count(SCANS, 0)
 
 
+@slow
 async def test_every_write_succeeds_and_its_answer_is_lost(cluster, proxy, operator):
     async def lose_the_answer(call, forward):
         answer = await forward()

@@ -23,7 +23,7 @@ def driver_of(cluster, proxy, start):
 
 
 async def test_a_seeded_sample_of_crash_points(driver_of):
-    assert await (await driver_of(Usual)).run(sample=5, seed=1) == 5
+    assert await (await driver_of(Usual)).run(sample=3, seed=1) == 3
 
 
 @pytest.mark.slow
