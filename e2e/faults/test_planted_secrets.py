@@ -44,6 +44,8 @@ def planted(control_plane):
         pid = node.shell('(exec -a "$1" sleep 900) </dev/null &>/dev/null & echo $!', BYSTANDER).strip()
         stack.callback(node.shell, 'kill "$1"', pid)
         stack.callback(node.await_heartbeat)
+        # Or its restored file is newer than it is, and later scans rightly warn of its settings.
+        stack.callback(node.restart_kubelet)
         stack.callback(eventually, lambda: not etcd_has_the_secret(node) and api_answers(node), "stock etcd")
         variable = f"    env: [{{name: ROOT_PASSWORD, value: {MARK}-environment}}]\n    image:"
         files[ETCD_MANIFEST] = node.read(ETCD_MANIFEST).replace("    image:", variable)
