@@ -119,7 +119,7 @@ def test_no_server_met_a_secret_that_it_could_not_read(audit):
 
 
 def test_the_documented_commands_give_a_compliant_archived_run(audit, shell, folder):
-    assert {"1.2.1", "1.2.5", "1.2.11", "1.2.16", "1.2.28", "4.1.3", "4.2.9"} <= open_node_findings(audit.stock)
+    assert {"1.2.1", "1.2.5", "1.2.11", "1.2.16", "1.2.28", "4.2.9"} <= open_node_findings(audit.stock)
 
     for command in audit.rest:
         shell(command)
@@ -150,12 +150,10 @@ def test_the_fixes_outlast_an_upgrade(audit, shell):
 
     assert set(before).isdisjoint(server.command_line("kube-apiserver") for server in SERVERS)
     assert_every_server_reads_every_secret()
-    # kubeadm has no setting for kube-proxy's DaemonSet.
-    assert open_node_findings(SCAN.run_again()) == {"4.1.3"}
+    assert open_node_findings(SCAN.run_again()) == set()
 
 
 def test_a_new_worker_gets_the_fixes_and_no_node_has_an_open_finding(audit, shell):
-    shell("fixes/after-upgrade.sh")
     shell(f"fixes/join.sh {NEW_WORKER.name} {ON_THE_LAB}")
     await_system_pods()
 

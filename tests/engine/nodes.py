@@ -29,6 +29,15 @@ KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 PKI = "/etc/kubernetes/pki"
 MANIFESTS = "/etc/kubernetes/manifests"
 ROOT_MOUNT = "30 1 8:1 / / rw - ext4 /dev/sda1 rw"
+# Of the kind that kubeadm gives kube-proxy.
+POD_KUBECONFIG = """\
+apiVersion: v1
+kind: Config
+current-context: own
+clusters: [{name: own, cluster: {server: "https://cp:6443", certificate-authority: /ca.crt}}]
+contexts: [{name: own, context: {cluster: own, user: own}}]
+users: [{name: own, user: {tokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token}}]
+"""
 
 
 def kubelet_yaml(text=""):
@@ -144,13 +153,13 @@ class FakeNode:
         self.write(KUBELET_CONFIG, kubelet_yaml(f"staticPodPath: {MANIFESTS}\n{config}"))
         self.service("kubelet", f"--config={KUBELET_CONFIG}", "--kubeconfig=/etc/kubernetes/kubelet.conf", *flags)
 
-    def kube_proxy(self, *flags, config=""):
+    def kube_proxy(self, *flags, config="", kubeconfig=f"token: {SECRET}", mode=0o644, kind="configmap"):
         self.remove("kube-proxy")
         uid = str(uuid.uuid4())
-        volume = f"/var/lib/kubelet/pods/{uid}/volumes/kubernetes.io~configmap/kube-proxy"
+        volume = f"/var/lib/kubelet/pods/{uid}/volumes/kubernetes.io~{kind}/kube-proxy"
         # As the kubelet lays out a volume.
         self.write(f"{volume}/..2026_01_01/config.conf", f"kind: KubeProxyConfiguration\n{config}", 0o644)
-        self.write(f"{volume}/..2026_01_01/kubeconfig.conf", f"token: {SECRET}", 0o644)
+        self.write(f"{volume}/..2026_01_01/kubeconfig.conf", kubeconfig, mode)
         self.link(f"{volume}/..data", "..2026_01_01")
         for name in ("config.conf", "kubeconfig.conf"):
             self.link(f"{volume}/{name}", f"..data/{name}")

@@ -27,7 +27,7 @@ from compliance_operator.engine.judge import node as node_judge
 from compliance_operator.engine.rules.criteria import ClusterCriterion, NodeCriterion
 from compliance_operator.runtime.client import connect
 from compliance_operator.runtime.credentials import ambient
-from tests.engine.nodes import KUBELET_CONFIG, PKI, SECRET, FakeNode, certificate, kubelet_yaml
+from tests.engine.nodes import KUBELET_CONFIG, PKI, POD_KUBECONFIG, SECRET, FakeNode, certificate, kubelet_yaml
 from tests.engine.rancher_nodes import K3sNode, Rke2Node
 from tests.faults.proxy import Proxy, refusal
 from tests.fixtures.catalog import CATALOG
@@ -110,6 +110,7 @@ def hardened_control_plane(root):
 def stock_worker(root):
     node = FakeNode(root).as_worker()
     node.kubelet(config=f"authentication: {{x509: {{clientCAFile: {PKI}/ca.crt}}}}\nrotateCertificates: true")
+    node.kube_proxy("--kubeconfig=/conf/kubeconfig.conf", kubeconfig=POD_KUBECONFIG)
     return node
 
 

@@ -11,7 +11,7 @@ from compliance_operator.fixes.kubeadm import modes_for_new_nodes, shared_steps
 from compliance_operator.fixes.node_files import shared_files, step_files
 from compliance_operator.fixes.plan import Plan, asks_for_certificate
 
-PROGRAMS = ("apply.sh", "undo.sh", "join.sh", "after-upgrade.sh")
+PROGRAMS = ("apply.sh", "undo.sh", "join.sh")
 _NEW_NODE = "new-node"
 _NODE_STEPS: list[Step] = [step for step in Step if step is not Step.PROXY]
 
@@ -24,10 +24,6 @@ def bundle(plan: Plan) -> Iterator[tuple[str, str]]:
     purpose = "Applies the fixes. It can be run again after a failure."
     yield "apply.sh", _program(plan, purpose, _lines(_checks(plan)), _lines(_apply(plan)))
     yield "undo.sh", _program(plan, "Takes back what apply.sh did, the last step first.", _lines(_undo(plan)))
-    if _proxy_changes(plan):
-        purpose = "Changes kube-proxy's DaemonSet again, which `kubeadm upgrade` has replaced."
-        calls = [("require_cluster", plan.run.origin.cluster_id), *_proxy_calls(plan)]
-        yield "after-upgrade.sh", _program(plan, purpose, _lines(calls))
     if shared := shared_steps(plan):
         yield from _joining(plan)
     for name in ("cluster.sh", "node.sh", "kubeadm.sh"):
@@ -67,10 +63,6 @@ def _proxy_changes(plan: Plan) -> list[ProxyChange]:
     return list({change.volume: change for change in changes}.values())
 
 
-def _proxy_calls(plan: Plan) -> Iterator[Call]:
-    return (("set_proxy_mode", change.volume, change.mode) for change in _proxy_changes(plan))
-
-
 def _keep(plan: Plan, step: Step) -> Iterator[Call]:
     """After the step has ended on every node, so that an upgrade never finds a flag before its file."""
     if not (shared := shared_steps(plan).get(step)):
@@ -104,7 +96,7 @@ def _apply(plan: Plan) -> Iterator[Call]:
         yield "apply", node, Step.KUBELET
         yield "await_signed_kubelet" if any(map(asks_for_certificate, fixes)) else "await_kubelet", node
     yield from _keep(plan, Step.KUBELET)
-    yield from _proxy_calls(plan)
+    yield from (("set_proxy_mode", change.volume, change.mode) for change in _proxy_changes(plan))
     servers, keyed = plan.by_node(Step.CONTROL_PLANE), plan.by_node(Step.ENCRYPTION)
     if plan.verifies_kubelets:
         yield "require_signed_kubelets", next(iter(servers))

@@ -45,7 +45,6 @@ you give kubeadm a ClusterConfiguration file of your own, copy the new `extraArg
 limits the modes of its files.
 """
 _NEW_SERVER = f"Before a control-plane node joins, copy `{CONFIG_FOLDER}` to it, or its API server does not start.\n"
-_PROXY = "kubeadm has no setting for kube-proxy's DaemonSet. **After each upgrade, run `./after-upgrade.sh`.**\n"
 _NOT_KEPT = """\
 Only some nodes get the fixes for {}, so kubeadm's ConfigMaps do not. A kubelet's drop-in outlasts an upgrade. A change
 to a manifest does if you give `kubeadm upgrade` the flag `--patches /etc/kubernetes/patches` on that node.
@@ -92,8 +91,6 @@ def _upgrades(plan: Plan) -> Iterator[str]:
         yield _KEPT
     if Step.CONTROL_PLANE in shared:
         yield _NEW_SERVER
-    if plan.by_node(Step.PROXY):
-        yield _PROXY
     settings = (fixes for step in (Step.KUBELET, Step.CONTROL_PLANE) for fixes in plan.by_node(step).values())
     if others := {fix.check_id for fixes in settings for fix in fixes} - kept:
         yield _NOT_KEPT.format(", ".join(sorted(others, key=natural_order)))

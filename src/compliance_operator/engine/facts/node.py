@@ -52,6 +52,7 @@ class File:
     mode: int
     owner: str  # user:group, by name where the node has one
     volume: str = ""  # such as configmap/kube-proxy
+    is_public: bool = False  # a ConfigMap's text, which was read and holds no credential
 
 
 @dataclass(frozen=True)

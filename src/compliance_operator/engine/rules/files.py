@@ -12,6 +12,8 @@ from compliance_operator.engine.rules.conclusions import Conclusion
 from compliance_operator.engine.rules.criteria import NodeCriterion
 
 _MOST_FILES = 5
+_OTHERS_CAN_WRITE = 0o022
+_IN_A_CONFIG_MAP = "It is kept in a ConfigMap, holds no credential, and only its owner can change it."
 
 
 class OfFiles(NodeCriterion):
@@ -29,12 +31,15 @@ class Mode(OfFiles):
     def conclude(self, node: NodeView, component: str) -> Conclusion:
         files = self._group(node)
         wrong = [file for file in files if file.mode & ~int(self.mode, 8)]
+        found = _listed([f"{file.path} has mode {file.mode:03o}" for file in wrong or files])
+        # CIS asks this of a kubeconfig that is a file of the node, and says that one in a ConfigMap is none.
+        if wrong and all(file.is_public and not file.mode & _OTHERS_CAN_WRITE for file in wrong):
+            return Conclusion(Status.NOT_APPLICABLE, found, reason=_IN_A_CONFIG_MAP)
         remedy = Remedy(action=Action.LIMIT_MODE, wanted=self.mode, paths=tuple(file.path for file in wrong))
         if any(file.volume for file in wrong):
             # The kubelet would undo a chmod.
             only = {"setting": wrong[0].volume, "found": f"{wrong[0].mode:03o}"} if len(wrong) == 1 else {}
             remedy = Remedy(action=Action.LIMIT_VOLUME_MODE, wanted=self.mode).model_copy(update=only)
-        found = _listed([f"{file.path} has mode {file.mode:03o}" for file in wrong or files])
         return Conclusion(Status.FAIL if wrong else Status.PASS, found, f"mode {self.mode} or stricter", remedy)
 
 

@@ -4,6 +4,7 @@ import posixpath
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from compliance_operator.engine.collect.node.components.kubelet import drop_in_p
 from compliance_operator.engine.collect.node.container_runtime import CONTAINERD_CONFIG, cni_folders, of_containerd
 from compliance_operator.engine.collect.node.discovery import CONTROL_PLANE, Discovery, NotRunning
 from compliance_operator.engine.collect.node.filesystem import Located, Missing, tree
+from compliance_operator.engine.collect.node.kubeconfigs import holds_no_credential
 from compliance_operator.engine.collect.node.running import Running, volume_in_words, volume_of
 from compliance_operator.engine.collect.node.settings import Settings, attempt
 from compliance_operator.engine.facts.gaps import Absent, Gap, Unknown, known
@@ -72,7 +74,7 @@ class FileFacts:
     def groups(self) -> dict[str, Sequence[File] | Gap]:
         finders: dict[str, Callable[[], Sequence[Located]]] = {
             **{f"{name}-manifest": partial(self._manifests, name) for name in (*CONTROL_PLANE, "etcd")},
-            **{f"{name}-kubeconfig": partial(self._named_by, name, *_KUBECONFIGS) for name in self._running},
+            **{f"{name}-kubeconfig": partial(self._named_by, name, *_KUBECONFIGS) for name in (*CONTROL_PLANE, "etcd")},
             "kubelet-kubeconfig": self._kubelet_kubeconfigs,
             "manifests": self._all_manifests,
             "admin-kubeconfig": self._admin_kubeconfigs,
@@ -92,6 +94,7 @@ class FileFacts:
         groups: dict[str, Sequence[File] | Gap] = {
             name: attempt(self._described, find) for name, find in finders.items()
         }
+        groups["kube-proxy-kubeconfig"] = attempt(self._proxy_kubeconfigs)
         if self._rancher and isinstance(pki := groups["pki"], list):
             groups["pki"] = [file for file in pki if not self._rancher.gave_to_etcd(file)]
         return groups
@@ -182,6 +185,12 @@ class FileFacts:
         with suppress(Missing):
             files += self._named_by("kubelet", "bootstrap-kubeconfig")
         return files
+
+    def _proxy_kubeconfigs(self) -> list[File]:
+        found = self._named_by("kube-proxy", "kubeconfig")
+        in_config_map = all(volume_of(file.path).startswith("configmap/") for file in found)
+        is_public = in_config_map and all(holds_no_credential(self._node, file) for file in found)
+        return [replace(file, is_public=is_public) for file in self._described(lambda: found)]
 
     def _kubelet_unit(self) -> Sequence[Located]:
         kubelet = known(self._running["kubelet"])
