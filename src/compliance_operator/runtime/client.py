@@ -1,6 +1,5 @@
 """The Kubernetes verbs, on plain JSON. Every failure is an ApiError."""
 
-import asyncio
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -17,8 +16,6 @@ _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"  # each row has its object's metadata
 # Long enough for the server to end a watch itself; after that the connection is taken for dead.
 _WATCH_MARGIN_SECONDS = 5
-# Before a read that got a 500 is repeated. Completing a run takes many reads, and one failure would waste them all.
-_READ_PAUSES = (0.05, 0.25)
 
 
 class Client:
@@ -213,17 +210,12 @@ class Client:
         return True
 
     async def _call(self, method: str, path: str, decode: Callable[[bytes], Json] = json.loads, **request: Any) -> Json:
-        if method != "GET":
+        if not (is_read := method == "GET"):
             self._require_permission_to_write()
-        pauses = iter(_READ_PAUSES if method == "GET" else ())
-        while True:
-            try:
-                async with self._transport.stream(method, path, seconds=REQUEST_SECONDS, **request) as response:
-                    return decode(await response.read())
-            except ApiError as error:
-                if error.status != 500 or not (pause := next(pauses, 0)):
-                    raise
-            await asyncio.sleep(pause)
+        # Completing a run takes many reads, and one 500 would waste them all.
+        stream = self._transport.stream(method, path, seconds=REQUEST_SECONDS, repeats_after_500=is_read, **request)
+        async with stream as response:
+            return decode(await response.read())
 
     def _validation(self, resource: Resource) -> Json:
         return {"fieldValidation": "Strict"} if resource.api_version.partition("/")[0] in self.strict_groups else {}

@@ -14,6 +14,7 @@ from compliance_operator.runtime.proxies import proxy_for
 
 _ATTEMPTS = 4
 _LONGEST_RETRY_AFTER = 30
+_PAUSES_AFTER_500 = (0.05, 0.25)
 
 
 class ApiError(Exception):
@@ -75,6 +76,7 @@ class Transport:
         query: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
         body: Any = None,
+        repeats_after_500: bool = False,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response. `seconds` bounds each attempt, the reading of its body included."""
         try:
@@ -90,6 +92,8 @@ class Transport:
                     self._access = await self._credentials()
                 elif response.status in (429, 503) and retry_after.isdecimal() and attempt < _ATTEMPTS:
                     await asyncio.sleep(min(int(retry_after), _LONGEST_RETRY_AFTER))
+                elif response.status == 500 and repeats_after_500 and attempt <= len(_PAUSES_AFTER_500):
+                    await asyncio.sleep(_PAUSES_AFTER_500[attempt - 1])
                 else:
                     raise error
         except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError, CredentialsError) as cause:
