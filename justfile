@@ -13,11 +13,11 @@ default:
 setup: programs
     @compliance-operator version
 
-# More processes than cores, because these tests mostly wait for a server.
+# More processes than cores, because these tests often wait for a server. GOGC halves what starting one costs.
 
 # Lint, types, layers, unit tests, and controller tests against a real API server
 test *ARGS: lint programs
-    pytest -m 'not slow' --numprocesses 4 --dist loadscope "$@"
+    GOGC=400 pytest -m 'not slow' --numprocesses 4 --dist loadgroup "$@"
 
 # The quick tests: no server, no browser, no whole commands, and none of the large inputs
 unit *ARGS:

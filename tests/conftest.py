@@ -12,8 +12,13 @@ SERVER_CLASSES = {"ControlPlane", "S3Server"}
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A test needs a server if one of its fixtures is one, or if its module starts its own."""
+    """A test needs a server if one of its fixtures is one, or if its module starts its own.
+
+    Tests that share servers go to one process: those of a module, and all those of the certificates' two clusters.
+    """
     for item in items:
+        group = "certificates" if "planes" in item.fixturenames else item.module.__name__
+        item.add_marker(pytest.mark.xdist_group(group))
         if SERVER_FIXTURES & {*item.fixturenames} or SERVER_CLASSES & vars(item.module).keys():
             item.add_marker("server")
 

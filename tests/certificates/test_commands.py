@@ -1,6 +1,7 @@
 """list, show and draft. `World.cli` fails on any output that shows a private key."""
 
 import re
+import subprocess
 from dataclasses import replace
 
 import lxml.html
@@ -86,8 +87,10 @@ async def test_each_mistake_gets_one_line(world):
         assert message in done.stderr
 
 
-async def test_the_kubectl_plugin_does_not_start_the_controller(world):
-    done = await world.cli(program=PROGRAM.with_name("kubectl-compliance"))
+def test_the_kubectl_plugin_does_not_start_the_controller(planes):
+    command = [PROGRAM.with_name("kubectl-compliance"), "certificates", f"--kubeconfig={planes[0].kubeconfig}"]
+
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
 
     assert done.returncode == 2
     assert "name a command" in done.stderr

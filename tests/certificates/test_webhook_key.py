@@ -109,6 +109,7 @@ async def test_a_certificate_can_still_be_given_in_a_folder(world, webhook, tmp_
 
 
 @pytest.mark.parametrize(("release", "server_side"), [("c188def", "false"), ("1c33db1", "true")])
+@pytest.mark.slow
 async def test_an_upgrade_replaces_the_key_that_helm_made(world, webhook, tmp_path, release, server_side):
     old = subprocess.run(["git", "archive", release, "helm"], cwd=ROOT, capture_output=True)
     if old.returncode:

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import os
 import secrets
-import subprocess
 
 import aiohttp
 import yaml
@@ -13,7 +11,8 @@ from compliance_operator.certificates.names import CERTIFICATES, MEMBER_SELECTOR
 from compliance_operator.runtime.resources import EVENTS, INGRESSES, NAMESPACES, SECRETS
 from tests.certificates.pki import encoded, issue, shows_a_key
 from tests.cluster.control_plane import NAMESPACE
-from tests.cluster.operator import PROGRAM, Operator
+from tests.cluster.forked import run_command
+from tests.cluster.operator import Operator
 from tests.cluster.waiting import eventually
 
 ACCOUNT = "compliance-operator-certificates"
@@ -193,12 +192,8 @@ class World:
     async def events(self):
         return [event async for event in self.api.items(EVENTS, fields="involvedObject.kind=KdcCertificate")]
 
-    async def cli(self, *arguments, kubeconfig=None, program=PROGRAM):
-        environment = os.environ | {"KUBECONFIG": str(kubeconfig or self.local.plane.kubeconfig)}
-        command = [program, "certificates", *arguments]
-        done = await asyncio.to_thread(
-            subprocess.run, command, env=environment, capture_output=True, text=True, timeout=120
-        )
+    async def cli(self, *arguments):
+        done = await asyncio.to_thread(run_command, "certificates", *arguments, KUBECONFIG=self.local.plane.kubeconfig)
         assert not shows_a_key(done.stdout + done.stderr)
         return done
 

@@ -15,7 +15,8 @@ from compliance_operator.runtime.resources import CONFIG_MAPS, EVENTS, JOBS, LEA
 from compliance_operator.runtime.transport import ApiError
 from compliance_operator.store.kinds import CHAINS, EXCEPTIONS, NODE_RESULTS, RESULTS, RULE_SETS, SCANS
 from tests.cluster.control_plane import NAMESPACE
-from tests.cluster.operator import PROGRAM, Operator
+from tests.cluster.forked import run_command
+from tests.cluster.operator import Operator
 from tests.cluster.waiting import eventually
 
 OUR_JOBS = JOBS.within(NAMESPACE)
@@ -146,7 +147,7 @@ class Cluster:
 
     async def cli(self, *arguments, stdin=None):
         """Run `compliance-operator` as an administrator with a kubeconfig would."""
-        return await self.run([PROGRAM, *arguments], stdin)
+        return await asyncio.to_thread(run_command, *arguments, stdin=stdin, KUBECONFIG=self.control_plane.kubeconfig)
 
     async def kubectl(self, *arguments, stdin=None):
         return await self.run(self.control_plane.kubectl_command(*arguments), stdin)

@@ -86,7 +86,7 @@ def test_an_upgrade_that_reuses_values_gives_what_a_new_install_has(plane, tmp_p
     assert results(plane) == stored != {}
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [pytest.param(3, marks=pytest.mark.slow), 4])
 def test_an_install_brings_the_crds_that_an_older_release_left_up_to_date(plane, tmp_path, version):
     helm = Helm(plane, version)
     helm("install", NAME, chart_of("c188def", tmp_path), *INSTALL)
@@ -97,7 +97,7 @@ def test_an_install_brings_the_crds_that_an_older_release_left_up_to_date(plane,
     assert crds_are_current(plane)
 
 
-@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("version", [pytest.param(3, marks=pytest.mark.slow), 4])
 def test_what_was_turned_off_stays_off_and_a_new_default_can_be_turned_off(plane, tmp_path, version):
     helm = Helm(plane, version)
     nulls = ["scanJob.seLinuxOptions", "resources.limits.cpu", "scanJob.resources.limits", "podSecurityContext.fsGroup"]

@@ -9,7 +9,7 @@ import tomllib
 import pytest
 
 from tests.cluster.control_plane import ROOT
-from tests.cluster.operator import PROGRAM
+from tests.cluster.forked import run_command
 
 SHARED = ROOT.parent / "shared/cases"
 FILES = [file for name in ("nodes.toml", "more-nodes.toml") if (file := SHARED / name).exists()]
@@ -30,12 +30,13 @@ def test_each_case_comes_out_right(name, tmp_path):
     subprocess.run([sys.executable, SHARED / "build_node.py", file, name, tmp_path], check=True)
     flags = [f"--root={tmp_path}", f"--benchmark={case.get('benchmark', 'cis-1.12')}", "--format=json"]
 
-    output = subprocess.check_output([PROGRAM, "check", "node", *flags], text=True)
+    done = run_command("check", "node", *flags)
 
-    report = json.loads(output)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
     statuses = {each["id"]: each.get("status", "PASS") for each in report["findings"] + report["passed"]}
     wrong = [
         (each, statuses[each]) for key in OUTCOMES for each in case.get(key, []) if statuses[each] not in OUTCOMES[key]
     ]
     assert (wrong, report["nodes"][0]["nodeType"]) == ([], case["role"])
-    assert "CANARY" not in output
+    assert "CANARY" not in done.stdout

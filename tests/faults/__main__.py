@@ -13,7 +13,7 @@ from tests.cluster.control_plane import ROOT
 PARTS = {
     "scans": ["pytest", "--verbose", "tests/faults"],
     "certificates": ["pytest", "--verbose", "-m", "slow", "tests/certificates"],
-    "upkeep": ["pytest", "--verbose", "-m", "slow", "tests/scans", "tests/deployment"],
+    "upkeep": ["pytest", "--verbose", "-m", "slow", "--ignore=tests/faults", "--ignore=tests/certificates"],
     "lab": ["e2e/run-tests", "-m", "slow"],
 }
 

@@ -68,10 +68,10 @@ class Team:
         return await eventually(reached)
 
     def command(self, user, *words):
-        return [PROGRAM, *words, "-n", self.name, f"--kubeconfig={self.cluster.folder / user}"]
+        return [*words, "-n", self.name, f"--kubeconfig={self.cluster.folder / user}"]
 
     async def cli(self, user, *words, stdin=""):
-        return await self.cluster.run(self.command(user, *words), stdin)
+        return await self.cluster.cli(*self.command(user, *words), stdin=stdin)
 
     async def exception(self, name="cart"):
         return await self.cluster.api.get(EXCEPTIONS, f"{self.name}.{name}")
@@ -191,7 +191,7 @@ async def test_what_changes_while_the_approver_reads_is_not_approved(team):
     await team.ask("alice", reason="Needed.\x1b[2J\nAsked by: bob")
     for change in (recreate, lambda: team.edit("alice", checkIDs=["5.2.4"])):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        approving = await asyncio.create_subprocess_exec(*team.command("dave", "approve", "cart"), **pipes)
+        approving = await asyncio.create_subprocess_exec(PROGRAM, *team.command("dave", "approve", "cart"), **pipes)
         await approving.stderr.readuntil(b"[y/N]")
         await change()
         shown, remarks = await approving.communicate(b"y\n")
