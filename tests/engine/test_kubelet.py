@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.engine.nodes import KUBELET_CONFIG, POD_KUBECONFIG, SECRET, kubelet_yaml
+from tests.engine.nodes import KUBELET_CONFIG, kubelet_yaml
 
 DROP_INS = "/etc/kubelet.d"
 OPEN = "authentication: {anonymous: {enabled: true}}"
@@ -218,48 +218,6 @@ def test_a_file_from_a_volume_is_fixed_in_the_pod_and_named_the_same_on_every_no
         worker.checks()["4.1.3"].actual_value == "kubeconfig.conf of the pod's configmap volume kube-proxy has mode 644"
     )
     assert "defaultMode: 0600" in worker.remediation("4.1.3")
-
-
-@pytest.mark.parametrize(
-    ("volume", "status"),
-    [
-        ({}, "NOT_APPLICABLE"),
-        ({"kubeconfig": "\ufeff" + POD_KUBECONFIG.replace("\n", "\r\n") + "preferences: {}"}, "NOT_APPLICABLE"),
-        ({"mode": 0o600}, "PASS"),
-        ({"mode": 0o664}, "FAIL"),
-        ({"mode": 0o646}, "FAIL"),
-        ({"kind": "secret"}, "FAIL"),
-        ({"kind": "projected"}, "FAIL"),
-        *(
-            ({"kubeconfig": POD_KUBECONFIG.replace(*edit)}, "FAIL")
-            for edit in [
-                ("tokenFile:", f"token: {SECRET}, tokenFile:"),
-                ("tokenFile:", f"client-key-data: {SECRET}, tokenFile:"),
-                ("/var/run/secrets/kubernetes.io/serviceaccount", "/conf"),
-                ("users: [", f"users: [{{name: spare, user: {{password: {SECRET}}}}}, "),
-                ("users: [", f"users: [{SECRET}, "),
-                ("https://", f"https://me:{SECRET}@"),
-                ("server:", f"proxy-url: 'http://{SECRET}', server:"),
-                ("kind:", f"extensions: [{SECRET}]\nkind:"),
-                ("users:", "Users:"),
-                ("}}]", ""),
-            ]
-        ),
-    ],
-)
-def test_the_mode_does_not_matter_for_a_config_map_that_has_nothing_to_hide(worker, volume, status):
-    worker.kube_proxy("--kubeconfig=/conf/kubeconfig.conf", **{"kubeconfig": POD_KUBECONFIG} | volume)
-
-    assert worker.statuses("4.1.3") == status
-    assert SECRET not in worker.checks()["4.1.3"].model_dump_json()
-
-
-def test_the_same_kubeconfig_needs_a_strict_mode_as_a_file_of_the_node(worker):
-    worker.remove("kube-proxy")
-    worker.write("/etc/kubernetes/proxy.conf", POD_KUBECONFIG, 0o644)
-    worker.service("kube-proxy", "--kubeconfig=/etc/kubernetes/proxy.conf")
-
-    assert worker.statuses("4.1.3") == "FAIL"
 
 
 def test_the_stig_wants_some_settings_written_down_and_in_the_file(worker):

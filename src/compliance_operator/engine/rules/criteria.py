@@ -1,8 +1,8 @@
 """A criterion is a rule's `test`: what is asked of the facts, with its thresholds."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
-from typing import Annotated, ClassVar
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -22,6 +22,9 @@ class Entry(BaseModel):
     """A table in one of the catalog's files. A misspelt key must not be a silent default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+    def tuned(self, thresholds: Mapping[str, Any]) -> Self:
+        return self.model_validate({**dict(self), **thresholds})
 
 
 class NodeCriterion(Entry):

@@ -77,7 +77,7 @@ class Definition:
             return self
         if not self.criterion:
             raise ValueError(f"{self.name} has no test to tune")
-        return replace(self, criterion=self.criterion.model_validate({**dict(self.criterion), **thresholds}))
+        return replace(self, criterion=self.criterion.tuned(thresholds))
 
 
 def _criterion(test: Mapping[str, Any]) -> Criterion:

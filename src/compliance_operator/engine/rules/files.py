@@ -1,6 +1,7 @@
 """The criteria about the mode or the owner of a group of files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -27,13 +28,19 @@ class OfFiles(NodeCriterion):
 
 class Mode(OfFiles):
     mode: str = Field(pattern=r"^[0-7]{3}$")
+    # CIS asks for the mode of a kubeconfig that is a file, and says that one in a ConfigMap is none.
+    except_config_map: bool = False
+
+    def tuned(self, thresholds: Mapping[str, Any]) -> Self:
+        """Whoever asks for a mode of their own gets it with no exception."""
+        return super().tuned({**thresholds, "except_config_map": False} if "mode" in thresholds else thresholds)
 
     def conclude(self, node: NodeView, component: str) -> Conclusion:
         files = self._group(node)
         wrong = [file for file in files if file.mode & ~int(self.mode, 8)]
         found = _listed([f"{file.path} has mode {file.mode:03o}" for file in wrong or files])
-        # CIS asks this of a kubeconfig that is a file of the node, and says that one in a ConfigMap is none.
-        if wrong and all(file.is_public and not file.mode & _OTHERS_CAN_WRITE for file in wrong):
+        is_harmless = all(file.is_public and not file.mode & _OTHERS_CAN_WRITE for file in wrong)
+        if wrong and self.except_config_map and is_harmless:
             return Conclusion(Status.NOT_APPLICABLE, found, reason=_IN_A_CONFIG_MAP)
         remedy = Remedy(action=Action.LIMIT_MODE, wanted=self.mode, paths=tuple(file.path for file in wrong))
         if any(file.volume for file in wrong):

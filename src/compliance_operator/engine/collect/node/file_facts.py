@@ -188,8 +188,11 @@ class FileFacts:
 
     def _proxy_kubeconfigs(self) -> list[File]:
         found = self._named_by("kube-proxy", "kubeconfig")
-        in_config_map = all(volume_of(file.path).startswith("configmap/") for file in found)
-        is_public = in_config_map and all(holds_no_credential(self._node, file) for file in found)
+        # After an edit of its configuration, the process may still be using another file.
+        is_in_use = not known(known(self._settings["kube-proxy"])["kubeconfig"]).newer_file
+        is_public = is_in_use and all(
+            volume_of(file.path).startswith("configmap/") and holds_no_credential(self._node, file) for file in found
+        )
         return [replace(file, is_public=is_public) for file in self._described(lambda: found)]
 
     def _kubelet_unit(self) -> Sequence[Located]:
