@@ -192,8 +192,9 @@ class World:
     async def events(self):
         return [event async for event in self.api.items(EVENTS, fields="involvedObject.kind=KdcCertificate")]
 
-    async def cli(self, *arguments):
-        done = await asyncio.to_thread(run_command, "certificates", *arguments, KUBECONFIG=self.local.plane.kubeconfig)
+    async def cli(self, *arguments, kubeconfig=None):
+        kubeconfig = kubeconfig or self.local.plane.kubeconfig
+        done = await asyncio.to_thread(run_command, "certificates", *arguments, KUBECONFIG=kubeconfig)
         assert not shows_a_key(done.stdout + done.stderr)
         return done
 
