@@ -83,7 +83,7 @@ async def stored_run(plane, api, folder, pods):
             manager_peak = memory_mib(operator.process.pid)
         finally:
             operator.kill()
-        stored = objects_in((await cluster.cli("report", "cis", "--format=json")).stdout)
+        stored = objects_in((await cluster.run([PROGRAM, "report", "cis", "--format=json"])).stdout)
         assert len(stored) >= len(direct) and set(direct) <= set(stored), "the stored run is not whole"
         privileged = -(-pods // (workloads.PODS_PER_WORKLOAD * workloads.PRIVILEGED_EVERY))
         assert sum(each[0] == "5.2.2" for each in stored) == privileged
