@@ -207,7 +207,7 @@ def test_a_folder_that_may_not_be_opened_is_named(check, monkeypatch):
     scandir = os.scandir
 
     def refusing(path):
-        if Path(path).name == "locked":
+        if Path(str(path)).name == "locked":
             raise PermissionError(13, "Permission denied")
         return scandir(path)
 
